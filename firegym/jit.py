@@ -1,5 +1,6 @@
 """Compile with numba, and keep its cache honest."""
 
+import warnings
 import zlib
 from collections.abc import Callable
 from pathlib import Path
@@ -10,14 +11,19 @@ from numba.extending import register_jitable
 
 from firegym import ellipse, fires, lanes, ops, rule, task  # noqa: F401 (importing them declares the portable functions)
 
-# numba's cache notices a change only in the file that defines a kernel, so the whole package goes into its name.
+# numba's cache notices a change only in the file that defines a kernel, so all files here go into its name.
+# Whatever a kernel calls must therefore stay out of subfolders.
 _SOURCE_DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py"))))
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """A compiled function that Python calls. It is cached on disk and lets other threads run."""
     function.__qualname__ += f"_{_SOURCE_DIGEST:08x}"
-    return njit(cache=True, nogil=True, error_model="numpy")(function)
+    try:
+        return njit(cache=True, nogil=True, error_model="numpy")(function)
+    except RuntimeError:  # neither the package's folder nor the user's cache can be written
+        warnings.warn("firegym compiles at every start until NUMBA_CACHE_DIR names a writable folder", stacklevel=1)
+        return njit(nogil=True, error_model="numpy")(function)
 
 
 def compiled(function: ops.Function) -> ops.Function:
