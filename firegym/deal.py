@@ -10,7 +10,6 @@ from firegym.fires import (
     BURNED,
     EDGE,
     EMBER,
-    FUEL_ROW,
     GUST_TICKS,
     GUSTS,
     HEAT,
@@ -19,24 +18,25 @@ from firegym.fires import (
     PUSH_NORTH,
     RATE,
     RETARDANT,
-    SLOPE_EAST,
-    SLOPE_NORTH,
     VALUE,
-    WETNESS,
     WORTH,
     Fires,
 )
-from firegym.generate import build_town, generate
+from firegym.ground import build_town, copy_ground, generate
+from firegym.ignition import ignite, pick_ignition
 from firegym.jit import compiled, kernel
 from firegym.lanes import LANES, load, spread_over_lanes, store, total
-from firegym.numba_step import advance, apply_weather, apply_weather_now, find_heat
-from firegym.rothermel import FUEL_ROWS
+from firegym.numba_burn import find_heat
+from firegym.numba_step import advance
+from firegym.numba_weather import apply_weather, apply_weather_now, wind_vector
 from firegym.rule import SPEED_LIMIT
-from firegym.task import Task, shown_value
+from firegym.task import Report, Task, shown_value
 
 PACE = 0.17  # cells a tick: how fast the radius of a typical fire grows, taking it as a disc of the same area
 _ATTEMPTS = 200
 _WIND_SPEEDS = (0.8, 3.5)  # m/s, of generated weather
+_START, _WIND_SPEED, _WIND_FROM = range(3)  # columns of a spell
+_AREA, _ESCAPED = Report._fields.index("burned"), Report._fields.index("escaped")
 
 
 class Recipe(NamedTuple):
@@ -70,9 +70,9 @@ def _deal_winds(stream: Stream, winds: np.ndarray, spells: np.ndarray, recipe: R
         if gust == 0 or surge > peak:
             peak, strongest = surge, gust
         for spell in range(len(spells)):
-            bearing = math.radians(spells[spell, 2]) + veer + turn * (gust >= turns_at)
-            speed = spells[spell, 1] * math.exp(surge)
-            winds[spell, gust, 0], winds[spell, gust, 1] = -speed * math.sin(bearing), -speed * math.cos(bearing)
+            bearing = math.radians(spells[spell, _WIND_FROM]) + veer + turn * (gust >= turns_at)
+            speed = spells[spell, _WIND_SPEED] * math.exp(surge)
+            winds[spell, gust, 0], winds[spell, gust, 1] = wind_vector(speed, bearing)
     return strongest
 
 
@@ -80,28 +80,6 @@ def _deal_winds(stream: Stream, winds: np.ndarray, spells: np.ndarray, recipe: R
 def _copy_window(stream: Stream, cells: np.ndarray, height: int, width: int, recipe: Recipe) -> None:
     top, left = below(stream, recipe.fuel.shape[0] - height + 1), below(stream, recipe.fuel.shape[1] - width + 1)
     copy_ground(cells, height, width, top, left, recipe.fuel, recipe.wetness, recipe.slope, recipe.value)
-
-
-@compiled
-def copy_ground(
-    cells: np.ndarray,
-    height: int,
-    width: int,
-    top: int,
-    left: int,
-    fuel: np.ndarray,
-    wetness: np.ndarray,
-    slope: np.ndarray,
-    value: np.ndarray,
-) -> None:
-    """Fill the ground planes from a window of a landscape's layers."""
-    for row in range(height):
-        for col in range(width):
-            r, c, y, x = np.uintp(row + 1), np.uintp(col + LANES), np.uintp(top + row), np.uintp(left + col)
-            cells[FUEL_ROW, r, c] = FUEL_ROWS[np.uintp(fuel[y, x])]
-            cells[WETNESS, r, c] = 1 if fuel[y, x] == 98 else wetness[y, x]  # 98 is open water
-            cells[SLOPE_EAST, r, c], cells[SLOPE_NORTH, r, c] = slope[0, y, x], slope[1, y, x]
-            cells[WORTH, r, c] = value[y, x]
 
 
 @compiled
@@ -130,51 +108,33 @@ def _metres_a_minute_to_keep_up_with(stream: Stream, cells: np.ndarray, height: 
 
 
 @compiled
-def _reaches_edge(cells: np.ndarray, height: int, width: int, row: int, col: int) -> bool:
-    """Whether burnable cells join this one to the map's edge. If so, a fire there never dies unattended."""
-    seen = np.zeros((height, width), np.bool_)
-    stack, count = np.empty(height * width, np.int32), 1
-    stack[0] = row * width + col
-    seen[row, col] = True
-    while count:
-        count -= 1
-        row, col = divmod(stack[count], width)
-        if cells[RATE, row + 1, col + LANES] > 0:
-            if row == 0 or col == 0 or row == height - 1 or col == width - 1:
-                return True
-            for r, c in ((row - 1, col), (row + 1, col), (row, col - 1), (row, col + 1)):
-                if not seen[r, c]:
-                    seen[r, c], stack[count] = True, r * width + c
-                    count += 1
-    return False
-
-
-@compiled
-def _pick_ignition(
-    stream: Stream, cells: np.ndarray, height: int, width: int, row: float, col: float, scatter: float
-) -> tuple[int, int]:
-    """The liveliest of a few cells near a place, given as shares of the map. (-1, -1) if its fire would die."""
-    best, best_row, best_col = 0.0, 0, 0
-    for _ in range(4):
-        r = min(max(int(height * (row + uniform(stream, -scatter, scatter))), 2), height - 3)
-        c = min(max(int(width * (col + uniform(stream, -scatter, scatter))), 2), width - 3)
-        nearby = 0.0
-        for y in range(r - 1, r + 4):
-            for x in range(c + LANES - 2, c + LANES + 3):
-                nearby += cells[RATE, y, x]
-        if nearby > best and cells[RATE, r + 1, c + LANES] > 0:
-            best, best_row, best_col = nearby, r, c
-    return (best_row, best_col) if best > 0 and _reaches_edge(cells, height, width, best_row, best_col) else (-1, -1)
-
-
-@compiled
-def ignite(cells: np.ndarray, row: int, col: int) -> None:
-    for channel in (EMBER, BURNED, HEAT):
-        cells[channel, row + 1, col + LANES] = 1
+def _place_fires_and_town(
+    stream: Stream, cells: np.ndarray, height: int, width: int, recipe: Recipe, bearing: float, attempt: int
+) -> bool:
+    """Fires start upwind of the middle, and a town lies downwind of them. False if one cannot be lit."""
+    north, east = math.cos(bearing), math.sin(bearing)
+    upwind = 0.25 if recipe.town_value > 0 else 0.1
+    for n in range(len(recipe.ignition_cells) or recipe.ignitions):
+        if len(recipe.ignition_cells):
+            row, col = recipe.ignition_cells[n, 0], recipe.ignition_cells[n, 1]
+        else:
+            apart, angle = 0.17 * (recipe.ignitions > 1), bearing + 2 * math.pi * n / recipe.ignitions
+            down, right = 0.5 - upwind * north + apart * math.cos(angle), 0.5 + upwind * east + apart * math.sin(angle)
+            row, col = pick_ignition(stream, cells, height, width, down, right, min(0.06 + 0.02 * attempt, 0.6))
+        if row < 0 or cells[RATE, row + 1, col + LANES] == 0:
+            return False
+        ignite(cells, row, col)
+    if recipe.town_value > 0:
+        side = min(height, width, 64)
+        ahead, aside = side * uniform(stream, 0.45, 0.55), side * uniform(stream, -0.1, 0.1)
+        town_row, town_col = row + ahead * north + aside * east, col - ahead * east + aside * north
+        build_town(cells, height, width, town_row, town_col, side / 14, recipe.town_value)
+    return True
 
 
 @compiled
 def _try_to_deal(stream: Stream, fires: Fires, i: int, recipe: Recipe, attempt: int) -> bool:
+    """False if this draw gives no fire worth fighting."""
     cells, height, width = fires.planes[i], fires.height, fires.width
     plane = cells.shape[1] * cells.shape[2]
     for channel in (HEAT, BURNED, RETARDANT, EMBER):
@@ -184,17 +144,18 @@ def _try_to_deal(stream: Stream, fires: Fires, i: int, recipe: Recipe, attempt: 
     spells, first_table = recipe.spells, 0
     if len(spells) == 0:
         spells, first_table = np.zeros((1, 5)), below(stream, len(recipe.fuel_tables))
-        spells[0, 1], spells[0, 2] = uniform(stream, _WIND_SPEEDS[0], _WIND_SPEEDS[1]), uniform(stream, 0.0, 360.0)
+        spells[0, _WIND_SPEED] = uniform(stream, _WIND_SPEEDS[0], _WIND_SPEEDS[1])
+        spells[0, _WIND_FROM] = uniform(stream, 0.0, 360.0)
     head_start = recipe.head_start * min(height, width, 64) // 64  # a small map is not lost before the first step
     strongest = _deal_winds(stream, fires.winds[i], spells, recipe, head_start)
     if recipe.fuel.size:
         _copy_window(stream, cells, height, width, recipe)
     else:
-        generate(stream, cells, height, width, recipe.fuel_tables[first_table], spells[0, 1])
+        generate(stream, cells, height, width, recipe.fuel_tables[first_table], spells[0, _WIND_SPEED])
 
     speed = 0.0
     for spell in range(len(spells)):
-        if spells[spell, 0] * speed > 512 * recipe.cell_size:
+        if spells[spell, _START] * speed > 512 * recipe.cell_size:
             break  # this spell starts more than 512 ticks in, which episodes do not reach
         apply_weather(cells, recipe.fuel_tables[first_table + spell], fires.winds[i, spell, strongest], np.inf)
         speed = max(speed, _metres_a_minute_to_keep_up_with(stream, cells, height, width))
@@ -203,33 +164,15 @@ def _try_to_deal(stream: Stream, fires: Fires, i: int, recipe: Recipe, attempt: 
     fires.ticks[i], fires.tick_minutes[i] = 0, recipe.cell_size / speed
     fires.spell_starts[i] = NEVER
     for spell in range(len(spells)):
-        fires.spell_starts[i, spell] = math.ceil(min(spells[spell, 0] / fires.tick_minutes[i], NEVER))
+        fires.spell_starts[i, spell] = math.ceil(min(spells[spell, _START] / fires.tick_minutes[i], NEVER))
         table, source = fires.fuel_tables[i, spell], recipe.fuel_tables[first_table + spell]
         for field in range(table.shape[0]):
             for fuel in range(table.shape[1]):
                 table[field, fuel] = source[field, fuel] / (speed if field == 0 else 1.0)
     apply_weather_now(fires, i)
 
-    # Fires start upwind of the middle, and a town lies downwind of it.
-    bearing = math.radians(spells[0, 2])
-    north, east = math.cos(bearing), math.sin(bearing)
-    upwind = 0.25 if recipe.town_value > 0 else 0.1
-    for n in range(len(recipe.ignition_cells) or recipe.ignitions):
-        if len(recipe.ignition_cells):
-            row, col = recipe.ignition_cells[n, 0], recipe.ignition_cells[n, 1]
-        else:
-            apart, angle = 0.17 * (recipe.ignitions > 1), bearing + 2 * math.pi * n / recipe.ignitions
-            down, right = 0.5 - upwind * north + apart * math.cos(angle), 0.5 + upwind * east + apart * math.sin(angle)
-            row, col = _pick_ignition(stream, cells, height, width, down, right, min(0.06 + 0.02 * attempt, 0.6))
-        if row < 0 or cells[RATE, row + 1, col + LANES] == 0:
-            return False
-        ignite(cells, row, col)
-    if recipe.town_value > 0:
-        side = min(height, width, 64)
-        ahead, aside = side * uniform(stream, 0.45, 0.55), side * uniform(stream, -0.1, 0.1)
-        town_row, town_col = row + ahead * north + aside * east, col - ahead * east + aside * north
-        build_town(cells, height, width, town_row, town_col, side / 14, recipe.town_value)
-
+    if not _place_fires_and_town(stream, cells, height, width, recipe, math.radians(spells[0, _WIND_FROM]), attempt):
+        return False
     for at in range(0, plane, LANES):
         store(cells, VALUE * plane + at, shown_value(load(cells, WORTH * plane + at)))
     report = fires.reports[i]
@@ -237,15 +180,15 @@ def _try_to_deal(stream: Stream, fires: Fires, i: int, recipe: Recipe, attempt: 
     for row in range(1, height + 1):
         for col in range(LANES, LANES + width, 1 if row == 1 or row == height else width - 1):
             cells[EDGE, row, col] = 1
-            report[5] += cells[BURNED, row, col]
+            report[_ESCAPED] += cells[BURNED, row, col]
     find_heat(fires, i)
     free = Task(0.0, 0.0, 0.0, 0.0, 0.0)
     for _ in range(head_start):
         if advance(fires, i, free, 0.0)[1] and len(recipe.ignition_cells) == 0:
             return False  # rain
-    report[0], report[5] = _sum(cells[BURNED]), min(report[5], 1.0)
+    report[_AREA], report[_ESCAPED] = _sum(cells[BURNED]), min(report[_ESCAPED], 1.0)
     # A fire that hardly moves poses no task. It is dealt only where the map seems to offer nothing better.
-    sluggish = report[0] < 0.1 * math.pi * (PACE * min(head_start, 32)) ** 2
+    sluggish = report[_AREA] < 0.1 * math.pi * (PACE * min(head_start, 32)) ** 2
     return not (sluggish and len(recipe.ignition_cells) == 0 and attempt < _ATTEMPTS // 8)
 
 

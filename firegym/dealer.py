@@ -9,7 +9,7 @@ from gymnasium.utils import seeding
 
 from firegym.deal import Recipe, deal
 from firegym.fires import Fires
-from firegym.generate import CELL_SIZE
+from firegym.ground import CELL_SIZE
 from firegym.landscape import Landscape
 from firegym.rothermel import fuel_table
 from firegym.scenario import Scenario, check_fits, check_number

@@ -29,17 +29,10 @@ from firegym.fires import (
 )
 from firegym.jit import compiled, inlined, kernel
 from firegym.lanes import LANES, load, spread_over_lanes, store, stream, total
-from firegym.numba_step import (
-    apply_weather,
-    as_task,
-    burn,
-    copy_out,
-    drop,
-    find_heat,
-    streams,
-    take_front,
-    total_request,
-)
+from firegym.numba_burn import burn, find_heat, take_front
+from firegym.numba_copy import copy_in, copy_out, streams
+from firegym.numba_step import as_task, drop, total_request
+from firegym.numba_weather import apply_weather
 from firegym.ops import Field
 from firegym.rule import SPEED_LIMIT, fuel_left, show, spread, treat
 from firegym.task import Task, granted_share, request, shown_value
@@ -67,19 +60,10 @@ _share_back = pullback(lambda requested, supply: (granted_share(requested, _limi
 
 
 @compiled
-def _copy_in(source: np.ndarray, plane: np.ndarray) -> None:
-    (height, width), stride = source.shape, plane.shape[1]
-    for row in range(height):
-        for col in range(0, width, LANES):
-            start = min(col, width - LANES)
-            store(plane, (row + 1) * stride + LANES + start, load(source, row * width + start))
-
-
-@compiled
 def _take_in(fires: Fires, inputs: Arrays, i: int) -> np.ndarray:
     """Copy a fire into the scratch planes, and list the runs near its heat."""
     for n in range(len(_INPUTS)):
-        _copy_in(inputs[n][i], fires.planes[0, _INPUTS[n]])
+        copy_in(inputs[n][i], fires.planes[0, _INPUTS[n]])
     find_heat(fires, 0)
     return take_front(fires, 0)
 
@@ -198,9 +182,9 @@ def backward(
         runs = _take_in(fires, inputs, i)
         drop(cells, actions[i], task, granted_share(total_request(actions[i], task), task))
         for n in range(len(_STATE)):
-            _copy_in(to_outputs[n][i], owed[_STATE[n]])
+            copy_in(to_outputs[n][i], owed[_STATE[n]])
         _burn_back(cells, runs, owed, to_sums[i])
-        _copy_in(inputs[3][i], cells[RETARDANT])
+        copy_in(inputs[3][i], cells[RETARDANT])
         _drop_back(cells[RETARDANT], owed[RETARDANT], actions[i], task, to_sums[i, 3], to_actions[i])
         for n in range(len(_STATE)):
             copy_out(owed[_STATE[n]], to_inputs[n][i])
@@ -213,7 +197,7 @@ def ellipses(
     """Apply one fuel table and wind to each of `rows`."""
     for k, i in enumerate(rows):
         for n in range(len(_GROUND)):
-            _copy_in(ground[n][i], cells[_GROUND[n]])
+            copy_in(ground[n][i], cells[_GROUND[n]])
         apply_weather(cells, tables[k], winds[k], SPEED_LIMIT)
         for n in range(len(_ELLIPSE)):
             copy_out(cells[_ELLIPSE[n]], outputs[n][i])

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from firegym.deal import copy_ground, ignite
 from firegym.dealer import ignition_cells
 from firegym.fires import EMBER, RATE, Fires
+from firegym.ground import copy_ground
+from firegym.ignition import ignite
 from firegym.jit import kernel
 from firegym.landscape import Landscape
 from firegym.lanes import LANES, as_bits, load, store
-from firegym.numba_step import apply_weather, burn, find_heat, take_front
+from firegym.numba_burn import burn, find_heat, take_front
+from firegym.numba_weather import apply_weather, wind_vector
 from firegym.rothermel import FUEL_ROWS, fuel_table
 from firegym.scenario import check_number
 from firegym.weather import Weather, WeatherSeries, weather_spells
@@ -77,8 +79,7 @@ def simulate(landscape: Landscape, weather: Weather | WeatherSeries, ignition: A
     arrival[lit[:, 0] + 1, lit[:, 1] + LANES] = 0
     ends = np.minimum([*spells[1:, 0], minutes], minutes)
     for (start, speed, wind_from, dead, live), end in zip(spells.tolist(), ends.tolist(), strict=True):
-        bearing = math.radians(wind_from)
-        wind = np.array([-speed * math.sin(bearing), -speed * math.cos(bearing)], np.float32)
+        wind = np.array(wind_vector(speed, math.radians(wind_from)), np.float32)
         if start >= end or not _burn_through(fires, arrival, landscape.cell_size, (dead, live), wind, start, end):
             break
     return arrival[1:-1, LANES : LANES + landscape.shape[1]].copy()

@@ -9,6 +9,7 @@ from firegym.batch import Batch, wind_now
 from firegym.ellipse import Fuel
 from firegym.fires import BURNED, EMBER, FUEL_ROW, HEAT, RATE, RETARDANT, WETNESS
 from firegym.fuel_models import PARAMETERS
+from firegym.numba_weather import spell_now, wind_vector
 from firegym.rothermel import fuel_table
 from firegym.task import Report, Task
 
@@ -84,12 +85,12 @@ class Editor:
 
     def set_wind(self, speed: float, bearing: float) -> None:
         self._last_bearing = bearing  # a calm has no direction of its own
-        self._fires.winds[0] = -speed * math.sin(math.radians(bearing)), -speed * math.cos(math.radians(bearing))
+        self._fires.winds[0] = wind_vector(speed, math.radians(bearing))
         self._refresh()
 
     @property
     def dead_moisture(self) -> float:
-        return _dead_moisture(self._fires.fuel_tables[0, numba_step.spell_now(self._fires, 0)])
+        return _dead_moisture(self._fires.fuel_tables[0, spell_now(self._fires, 0)])
 
     def set_dead_moisture(self, moisture: float) -> None:
         self._fires.fuel_tables[0] = fuel_table(moisture, self._live_moisture)

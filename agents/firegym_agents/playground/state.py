@@ -114,13 +114,13 @@ class Playground:
     def paint(self, path: list[Cell], erase: bool = False) -> None:
         """Drag the brush through these cells. In a challenge it draws or erases the plan."""
         legs = [stroke(a, b, self.radius, self.scenario.shape) for a, b in zip(path, path[1:] or path, strict=False)]
-        for cells in legs if self.challenge else [tuple(np.concatenate(legs, axis=1))]:
-            if self.challenge is None:
-                self.sandbox.editor.paint(self.brush, cells)
-            elif erase:
-                self.challenge.plan.erase(cells)
-            else:
-                self.challenge.plan.draw(cells)
+        if self.challenge is None:
+            rows, cols = np.concatenate(legs, axis=1)
+            self.sandbox.editor.paint(self.brush, (rows, cols))
+        else:
+            change = self.challenge.plan.erase if erase else self.challenge.plan.draw
+            for cells in legs:
+                change(cells)
         self.sandbox.edited()
 
     def choose_brush(self, brush: str) -> None:

@@ -1,4 +1,4 @@
-"""Generate a landscape straight into a fire's planes: patches of fuel, hills, lakes, rock and a hamlet."""
+"""Fill a fire's ground planes: from a landscape, or with generated patches of fuel, hills, lakes, rock and a hamlet."""
 
 import math
 
@@ -9,10 +9,33 @@ from firegym.fires import FUEL_ROW, SLOPE_EAST, SLOPE_NORTH, WETNESS, WORTH
 from firegym.jit import compiled, inlined
 from firegym.lanes import LANES, load, spread_over_lanes, store
 from firegym.ops import Field, positive, smaller, where
+from firegym.rothermel import FUEL_ROWS
 
 CELL_SIZE = 30.0  # m
-HAMLET_VALUE = 8.0  # against 1 for wildland
+_HAMLET_VALUE = 8.0  # against 1 for wildland
 _WAVES = 8  # in each random field
+
+
+@compiled
+def copy_ground(
+    cells: np.ndarray,
+    height: int,
+    width: int,
+    top: int,
+    left: int,
+    fuel: np.ndarray,
+    wetness: np.ndarray,
+    slope: np.ndarray,
+    value: np.ndarray,
+) -> None:
+    """Fill the ground planes from a window of a landscape's layers."""
+    for row in range(height):
+        for col in range(width):
+            r, c, y, x = np.uintp(row + 1), np.uintp(col + LANES), np.uintp(top + row), np.uintp(left + col)
+            cells[FUEL_ROW, r, c] = FUEL_ROWS[np.uintp(fuel[y, x])]
+            cells[WETNESS, r, c] = 1 if fuel[y, x] == 98 else wetness[y, x]  # 98 is open water
+            cells[SLOPE_EAST, r, c], cells[SLOPE_NORTH, r, c] = slope[0, y, x], slope[1, y, x]
+            cells[WORTH, r, c] = value[y, x]
 
 
 @compiled
@@ -103,4 +126,4 @@ def generate(stream: Stream, cells: np.ndarray, height: int, width: int, table: 
         for channel in range(WORTH, len(cells)):
             for col in range(LANES + width, stride):
                 cells[channel, row + 1, col] = 0
-    build_town(cells, height, width, uniform(stream, 0.0, height), uniform(stream, 0.0, width), 2.5, HAMLET_VALUE)
+    build_town(cells, height, width, uniform(stream, 0.0, height), uniform(stream, 0.0, width), 2.5, _HAMLET_VALUE)
