@@ -17,6 +17,8 @@ from firegym.threads import in_parts, threads_worth_waking
 from firegym.weather import weather_spells
 
 MAX_CELLS = 2**28  # over a whole batch; the planes then take about 20 GB
+MAX_ENVS = 2**20  # the smallest takes 13 kB
+MAX_SPELLS = 2**24  # of weather, over a whole batch; each takes 1.3 kB
 
 # Seeded generators draw keys below this, and numbered fires lie above it, so no training run can meet one.
 _NUMBERED = 2**63
@@ -61,7 +63,13 @@ def _generated_weather() -> tuple[np.ndarray, np.ndarray]:
 
 def _given_weather(weather: Any) -> tuple[np.ndarray, np.ndarray]:
     spells = weather_spells(weather)
-    return spells, np.stack([fuel_table(dead, live) for dead, live in spells[:, 3:].tolist()])
+    return spells, _fuel_tables(spells[:, 3:].tobytes())
+
+
+@lru_cache(maxsize=2)
+def _fuel_tables(moistures: bytes) -> np.ndarray:
+    """A year of hourly weather takes seconds, and the trainers make many dealers for it."""
+    return np.stack([fuel_table(dead, live) for dead, live in np.frombuffer(moistures).reshape(-1, 2).tolist()])
 
 
 @lru_cache(maxsize=2)
@@ -84,8 +92,16 @@ class Dealer:
 
     def check_count(self, count: int) -> None:
         check_number("num_envs", count, 1, whole=True)
+        count, spells = int(count), len(self._weather[0])  # a NumPy integer could overflow
         if count * self.shape[0] * self.shape[1] > MAX_CELLS:
             raise ValueError(f"{count} envs of {self.shape[0]}×{self.shape[1]} exceed the limit of {MAX_CELLS:,} cells")
+        if count > MAX_ENVS:
+            raise ValueError(f"{count} envs exceed the limit of {MAX_ENVS:,} in a batch")
+        if count * spells > MAX_SPELLS:
+            raise ValueError(
+                f"{count} envs with {spells} spells of weather each exceed the limit of {MAX_SPELLS:,} spells: "
+                "cut the series to the hours that a fire lasts"
+            )
 
     def allocate(self, count: int) -> Fires:
         self.check_count(count)

@@ -87,10 +87,11 @@ class Scenario:
         return Task(*(float(getattr(self, name)) for name in Task._fields))
 
 
-def check_number(name: str, number: object, low: float, high: float = math.inf, whole: bool = False) -> None:
-    kind = Integral if whole else Real
-    if isinstance(number, bool) or not isinstance(number, kind) or not low <= float(number) <= high:
-        bounds = f"from {low:g} to {high:g}" if high < math.inf else f"of at least {low:g}"
+def check_number(name: str, number: Any, low: float, high: float = math.inf, whole: bool = False) -> None:
+    kind: Any = Integral if whole else Real
+    if isinstance(number, bool) or not isinstance(number, kind) or not low <= number <= high:
+        least, most = (f"{bound:,}" if isinstance(bound, int) else f"{bound:g}" for bound in (low, high))
+        bounds = f"from {least} to {most}" if high < math.inf else f"of at least {least}"
         raise ValueError(f"{name} must be a {'whole ' if whole else ''}number {bounds}, got {number!r}")
 
 
@@ -122,6 +123,10 @@ def register_scenario(env_id: str, max_episode_steps: int = MAX_EPISODE_STEPS, *
 def registered_scenario(env_id: str, **arguments: Any) -> tuple[Scenario, int]:
     """The scenario behind an id, with some of its arguments replaced, and its time limit."""
     module, _, name = env_id.rpartition(":")
+    if module.startswith("."):
+        raise ValueError(
+            f"the scenario {env_id!r} must start with a module's name, as in your_module:Name-v0, not a path"
+        )
     if module:
         importlib.import_module(module)
     known = [key for key, spec in gym.registry.items() if spec.entry_point == "firegym.env:FireEnv"]
