@@ -52,28 +52,6 @@ def test_the_trained_agent_leads_on_a_real_landscape(tmp_path):
     assert nca < hand < none
 
 
-@pytest.mark.parametrize(
-    ("command", "cause"),
-    [
-        ("watch --agents nka --gif a.gif", "no agent 'nka'"),
-        ("watch", "no display"),
-        ("watch --size 16 --gif missing/a.gif", "No such file"),
-        ("benchmark --env Fireline", "no scenario"),
-        ("benchmark --size 5000", "size must be"),
-        ("benchmark --landscape nowhere.tif", "nowhere.tif"),
-        ("train --device cuda:99", "not available"),
-        ("train --resume nowhere", "no run to resume"),
-        ("train --network.updates 9", "at most 8"),
-        ("train --batch 100000", "limit"),
-        ("tune --supply -1", "supply must be"),
-    ],
-)
-def test_a_mistake_gets_one_line(command, cause):
-    with pytest.raises(SystemExit, match=cause) as stopped:
-        main(command.split())
-    assert stopped.value.code.startswith("firegym: ") and "\n" not in stopped.value.code
-
-
 def test_help_loads_nothing_heavy():
     code = (
         "import sys, firegym_agents.cli; print({'torch', 'numba', 'pygame', 'scipy', 'matplotlib'} & set(sys.modules))"

@@ -1,7 +1,6 @@
 """Checkpoints: safetensors files, written atomically. Loading one never runs code."""
 
 import json
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,25 +10,14 @@ import safetensors.torch
 from torch import Tensor
 
 from firegym import CHANNELS
+from firegym.files import write_atomically
 from firegym_agents.architecture import Architecture
 from firegym_agents.learned import LearnedPolicy
 
 FORMAT_VERSION = 1
-POLICY_FILE, CHECKPOINT_FILE = "policy.safetensors", "checkpoint.safetensors"  # in a run's folder
+# The files in a run's folder.
+POLICY_FILE, CHECKPOINT_FILE, CURVE_FILE = "policy.safetensors", "checkpoint.safetensors", "learning_curve.png"
 _POLICY = "policy."
-
-
-def write_atomically(path: Path, content: bytes) -> None:
-    """After a kill or a full disk, `path` holds either what it held or all of `content`."""
-    draft = path.with_name(f".{path.name}.draft")
-    try:
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def save_checkpoint(
@@ -62,6 +50,8 @@ def load_checkpoint(path: Path) -> tuple[LearnedPolicy, dict[str, Any], dict[str
         policy = LearnedPolicy(Architecture(**notes["architecture"]))
         weights = {name.removeprefix(_POLICY): tensors.pop(name) for name in list(tensors) if name.startswith(_POLICY)}
         policy.load_state_dict(weights)
+        if not all(weight.isfinite().all() for weight in weights.values()):
+            raise ValueError("its weights are not all finite")
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise ValueError(f"{path} does not hold a policy for this firegym: {' '.join(str(error).split())}") from error
     return policy, notes, tensors

@@ -1,7 +1,12 @@
 """Output folders. A new job never writes over an old one's."""
 
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
+
+_RUNS = Path("runs")
 
 
 def new_folder(wanted: Path | None, kind: str) -> Path:
@@ -11,12 +16,33 @@ def new_folder(wanted: Path | None, kind: str) -> Path:
         if any(wanted.iterdir()):
             raise ValueError(f"{wanted} is not empty, and nothing is overwritten: choose another folder")
         return wanted
-    Path("runs").mkdir(exist_ok=True)
+    _RUNS.mkdir(exist_ok=True)
     for number in count(1):
-        folder = Path("runs", f"{kind}-{number}")
+        folder = _RUNS / f"{kind}-{number}"
         try:
             folder.mkdir()
         except FileExistsError:
             continue
         break
     return folder
+
+
+@contextmanager
+def job_folder(wanted: Path | None, kind: str) -> Iterator[Path]:
+    """A `new_folder` that is known to take files. If the job writes none, the folders made for it are removed."""
+    path = wanted or _RUNS
+    made = [folder for folder in (path, *path.parents) if not folder.exists()]
+    try:
+        folder = new_folder(wanted, kind)
+        if wanted is None:
+            made.insert(0, folder)
+        try:
+            with tempfile.TemporaryFile(dir=folder) as probe:
+                probe.write(b"probe")
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(folder)) from error
+        yield folder
+    finally:
+        for empty in made:
+            with suppress(OSError):
+                empty.rmdir()

@@ -1,14 +1,18 @@
 """Fit the hand rule's gains with CMA-ES, a black-box optimiser."""
 
+import json
 import multiprocessing
+import signal
 import warnings
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import astuple
+from dataclasses import asdict, astuple
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from firegym.files import write_atomically
 from firegym.threads import available_threads
 from firegym_agents.agent import CellAgent
 from firegym_agents.evaluation import FIRST_VALIDATION_FIRE, evaluate
@@ -26,19 +30,24 @@ def _mean_cost(logarithms: np.ndarray, env_id: str, fires: range, arguments: dic
     return float(evaluate(CellAgent(HandPolicy(_gains(logarithms))), env_id, fires, **arguments).cost.mean())
 
 
-def tune(env_id: str, generations: int, population: int, fires: int, seed: int, **arguments: Any) -> Gains:
-    """Search the gains' logarithms from the hand-chosen ones. Each generation meets new fires."""
+def tune(path: Path, env_id: str, generations: int, population: int, fires: int, seed: int, **arguments: Any) -> None:
+    """Search the gains' logarithms from the hand-chosen ones. Each generation meets new fires, and rewrites `path`."""
     with warnings.catch_warnings(action="ignore"):
         import cma
     options = {"popsize": population, "seed": seed + 1, "verbose": -9, "CMA_diagonal": True}
     search = cma.CMAEvolutionStrategy(np.log(astuple(Gains())), 0.35, options)
     spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(min(available_threads(), population), spawn) as workers, progress_bar() as bar:
+    # Ctrl-C reaches the workers too. It should end them at once, and with no traceback of their own.
+    pool = ProcessPoolExecutor(
+        min(available_threads(), population), spawn, signal.signal, (signal.SIGINT, signal.SIG_DFL)
+    )
+    with pool as workers, progress_bar() as bar:
         task = bar.add_task("tuning", total=generations)
         for generation in range(generations):
             first, candidates = _FIRST_TUNING_FIRE + generation * fires, search.ask()
             score = partial(_mean_cost, env_id=env_id, fires=range(first, first + fires), arguments=arguments)
-            costs = list(workers.map(score, candidates))
+            # `map` would cancel these at Ctrl-C, which makes Python 3.11's pool print a traceback as its workers end.
+            costs = [job.result() for job in [workers.submit(score, candidate) for candidate in candidates]]
             search.tell(candidates, costs)
+            write_atomically(path, (json.dumps(asdict(_gains(search.mean)), indent=2) + "\n").encode())
             bar.update(task, advance=1, description=f"tuning: median cost {np.median(costs):.2f}")
-    return _gains(search.mean)

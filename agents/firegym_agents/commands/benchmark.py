@@ -5,9 +5,9 @@ from pathlib import Path
 
 import tyro
 
-from firegym.scenario import check_number, registered_scenario
 from firegym_agents import AGENTS
-from firegym_agents.folders import new_folder
+from firegym_agents.bounds import check_number
+from firegym_agents.folders import job_folder
 from firegym_agents.options import ScenarioOptions
 
 
@@ -25,19 +25,22 @@ class Benchmark:
     """A new folder for the results; by default the next free one under runs/."""
     scenario: tyro.conf.OmitArgPrefixes[ScenarioOptions] = field(default_factory=ScenarioOptions)
 
-    def run(self) -> None:
+    def __post_init__(self) -> None:
         check_number("fires", self.fires, 1, 10**6, whole=True)
+
+    def run(self) -> None:
+        from firegym.scenario import registered_scenario
+
         arguments = self.scenario.arguments()
-        registered_scenario(self.scenario.env, **arguments)  # mistakes are reported before a folder is made
+        registered_scenario(self.scenario.env, **arguments)  # mistakes are reported before torch is loaded
+        with job_folder(self.out, "benchmark") as folder:
+            from rich.console import Console
 
-        from rich.console import Console
+            from firegym_agents import report
+            from firegym_agents.benchmark import benchmark, entrants
 
-        from firegym_agents import report
-        from firegym_agents.benchmark import benchmark, entrants
-
-        agents = entrants([*self.agents, self.reference])
-        folder = new_folder(self.out, "benchmark")
-        results = benchmark(agents, self.scenario.env, self.fires, reference=self.reference, **arguments)
-        Console().print(report.table(results))
-        report.save(results, folder, agents, {"options": asdict(self.scenario)})
+            agents = entrants([*self.agents, self.reference])
+            results = benchmark(agents, self.scenario.env, self.fires, reference=self.reference, **arguments)
+            Console().print(report.table(results))
+            report.save(results, folder, agents, {"options": asdict(self.scenario)})
         print(f"Wrote {', '.join(sorted(path.name for path in folder.iterdir()))} to {folder}")

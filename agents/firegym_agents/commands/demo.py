@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tyro
 
-from firegym.scenario import check_number
+from firegym_agents.bounds import check_number
 from firegym_agents.commands.train import train
 from firegym_agents.options import ScenarioOptions
 from firegym_agents.training.config import TrainConfig
@@ -24,7 +24,14 @@ class Demo:
     """A new folder for the results; by default the next free one under runs/."""
     scenario: tyro.conf.OmitArgPrefixes[ScenarioOptions] = field(default_factory=ScenarioOptions)
 
+    def __post_init__(self) -> None:
+        check_number("fires", self.fires, 1, 10**6, whole=True)
+
     def run(self) -> None:
+        config = TrainConfig(scenario=self.scenario, seed=self.seed, out=self.out, validation_fires=0)
+        folder = train(replace(config, iterations=self.iterations, curriculum=self.iterations // 3 + 1))
+        assert folder is not None
+
         from rich.console import Console
 
         from firegym.drawing.window import has_display
@@ -32,11 +39,7 @@ class Demo:
         from firegym_agents.benchmark import benchmark
         from firegym_agents.watching import show, side_by_side
 
-        check_number("fires", self.fires, 1, whole=True)
         env_id, arguments = self.scenario.env, self.scenario.arguments()
-        config = TrainConfig(scenario=self.scenario, seed=self.seed, out=self.out, validation_fires=0)
-        folder = train(replace(config, iterations=self.iterations, curriculum=self.iterations // 3 + 1))
-        assert folder is not None
         agents = {"none": load("none"), "hand": load("hand"), "trained just now": load(folder)}
         results = benchmark(agents, env_id, self.fires, reference="hand", **arguments)
         Console().print(report.table(results))

@@ -1,25 +1,77 @@
 """`firegym train`."""
 
+import math
+import os
 import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from firegym_agents.folders import job_folder
 from firegym_agents.training.config import TrainConfig, restored
+
+MAX_ROLLOUT = 2**31  # cells × ticks that one process keeps for learning, at 40 bytes or more each
 
 
 def train(config: TrainConfig) -> Path | None:
     """Train or resume as `firegym train` does, and return the run's folder."""
     if config.resume:
-        from firegym_agents.checkpoint import CHECKPOINT_FILE, load_checkpoint
+        return _train_in(config.resume, _stored_config(config.resume, config))
+    _check_rollout(config)
+    if int(os.environ.get("RANK", 0)):  # of torchrun's processes, only the first writes
+        return _dispatch(config)
+    with job_folder(config.out, "train") as folder:
+        return _train_in(folder, replace(config, out=folder))
 
-        if replace(config, resume=None, device="auto") != type(config)():
-            raise ValueError("--resume continues with the run's own configuration; only --device can go with it")
-        if not (config.resume / CHECKPOINT_FILE).is_file():
-            raise ValueError(f"there is no run to resume in {config.resume}: it holds no {CHECKPOINT_FILE}")
-        stored = restored(TrainConfig(), load_checkpoint(config.resume / CHECKPOINT_FILE)[1]["config"])
-        config = replace(
-            stored, resume=config.resume, device=stored.device if config.device == "auto" else config.device
+
+def _check_rollout(config: TrainConfig) -> None:
+    from firegym.scenario import registered_scenario
+
+    shape = registered_scenario(config.scenario.env, **config.scenario.arguments())[0].shape
+    if config.method == "ppo":
+        fires, ticks, options = config.ppo.envs, config.ppo.rollout, "--ppo.envs, --ppo.rollout"
+    else:
+        fires, ticks, options = config.batch // int(os.environ.get("WORLD_SIZE", 1)), config.ticks, "--batch, --ticks"
+    if fires * ticks * math.prod(shape) > MAX_ROLLOUT:
+        raise ValueError(
+            f"{fires} fires of {shape[0]}×{shape[1]} cells for {ticks} ticks exceed a rollout's limit of "
+            f"{MAX_ROLLOUT:,} cells × ticks: lower {options} or --size"
         )
+
+
+def _stored_config(folder: Path, asked: TrainConfig) -> TrainConfig:
+    """The configuration with which the run in `folder` goes on."""
+    from firegym_agents.checkpoint import CHECKPOINT_FILE, CURVE_FILE, load_checkpoint
+
+    if replace(asked, resume=None, device="auto") != type(asked)():
+        raise ValueError("--resume continues with the run's own configuration; only --device can go with it")
+    if not (path := folder / CHECKPOINT_FILE).is_file():
+        raise ValueError(f"there is no run to resume in {folder}: it holds no {CHECKPOINT_FILE}")
+    _, notes, memory = load_checkpoint(path)
+    if not (memory and {"env_id", "config", "iteration", "env_steps", "history"} <= notes.keys()):
+        raise ValueError(f"{path} holds a policy, but not the state of a training run")
+    try:
+        stored = restored(TrainConfig(), notes["config"])
+    except (AttributeError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} has a configuration that this firegym cannot continue: {error}") from error
+    is_ppo = stored.method == "ppo"
+    trained = notes["env_steps"] >= stored.ppo.steps if is_ppo else notes["iteration"] >= stored.iterations
+    if trained and (not notes["history"] or (folder / CURVE_FILE).exists()):  # the curve is written last
+        raise ValueError(f"the run in {folder} has finished, so there is nothing to resume")
+    return replace(stored, resume=folder, device=stored.device if asked.device == "auto" else asked.device)
+
+
+def _train_in(folder: Path, config: TrainConfig) -> Path | None:
+    from firegym_agents.checkpoint import CHECKPOINT_FILE
+
+    try:
+        return _dispatch(config)
+    except (KeyboardInterrupt, OSError) as error:
+        if (folder / CHECKPOINT_FILE).exists():
+            error.add_note(f"Continue with: firegym train --resume {shlex.quote(str(folder))}")
+        raise
+
+
+def _dispatch(config: TrainConfig) -> Path | None:
     if config.method == "ppo":
         from firegym_agents.sb3 import train_ppo
 

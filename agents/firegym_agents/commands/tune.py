@@ -1,13 +1,12 @@
 """`firegym tune`."""
 
-import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import tyro
 
-from firegym.scenario import check_number, registered_scenario
-from firegym_agents.folders import new_folder
+from firegym_agents.bounds import check_number
+from firegym_agents.folders import job_folder
 from firegym_agents.options import ScenarioOptions
 
 
@@ -24,14 +23,25 @@ class Tune:
     """A new folder for gains.json; by default the next free one under runs/."""
     scenario: tyro.conf.OmitArgPrefixes[ScenarioOptions] = field(default_factory=ScenarioOptions)
 
-    def run(self) -> None:
-        from firegym_agents.tuning import tune
+    def __post_init__(self) -> None:
+        check_number("generations", self.generations, 1, 10**6, whole=True)
+        check_number("population", self.population, 4, 10**4, whole=True)
+        check_number("fires", self.fires, 1, 10**6, whole=True)
+        check_number("seed", self.seed, 0, 2**32 - 2, whole=True)
 
-        for name, least in (("generations", 1), ("population", 4), ("fires", 1), ("seed", 0)):
-            check_number(name, getattr(self, name), least, whole=True)
+    def run(self) -> None:
+        from firegym.scenario import registered_scenario
+
         arguments = self.scenario.arguments()
-        registered_scenario(self.scenario.env, **arguments)
-        path = new_folder(self.out, "tune") / "gains.json"
-        gains = tune(self.scenario.env, self.generations, self.population, self.fires, self.seed, **arguments)
-        path.write_text(json.dumps(asdict(gains), indent=2) + "\n")
+        registered_scenario(self.scenario.env, **arguments)  # mistakes are reported before torch is loaded
+        with job_folder(self.out, "tune") as folder:
+            from firegym_agents.tuning import tune
+
+            path = folder / "gains.json"
+            try:
+                tune(path, self.scenario.env, self.generations, self.population, self.fires, self.seed, **arguments)
+            except KeyboardInterrupt as error:
+                if path.exists():
+                    error.add_note(f"{path} holds the gains so far")
+                raise
         print(f"Wrote {path}, which can be given wherever an agent is asked for")

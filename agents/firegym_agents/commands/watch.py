@@ -5,6 +5,7 @@ from pathlib import Path
 
 import tyro
 
+from firegym_agents.bounds import check_number
 from firegym_agents.options import ScenarioOptions
 
 
@@ -21,18 +22,26 @@ class Watch:
     """A new file to write, in place of the window."""
     scenario: tyro.conf.OmitArgPrefixes[ScenarioOptions] = field(default_factory=ScenarioOptions)
 
+    def __post_init__(self) -> None:
+        check_number("seed", self.seed, 0, whole=True)
+
     def run(self) -> None:
         from firegym.drawing.window import has_display
-        from firegym.gif import write_gif
-        from firegym_agents import load
-        from firegym_agents.watching import show, side_by_side
+        from firegym.scenario import registered_scenario
 
         if self.gif is None and not has_display():
             raise ValueError("there is no display to open a window on; write a file with --gif episode.gif")
         if self.gif and self.gif.exists():
             raise ValueError(f"{self.gif} exists, and nothing is overwritten: choose another name")
+        arguments = self.scenario.arguments()
+        registered_scenario(self.scenario.env, **arguments)  # mistakes are reported before torch is loaded
+
+        from firegym.gif import write_gif
+        from firegym_agents import load
+        from firegym_agents.watching import show, side_by_side
+
         agents = {name: load(name) for name in self.agents}
-        frames = side_by_side(self.scenario.env, agents, seed=self.seed, fire=self.fire, **self.scenario.arguments())
+        frames = side_by_side(self.scenario.env, agents, seed=self.seed, fire=self.fire, **arguments)
         if self.gif:
             write_gif(self.gif, frames)
             print(f"Wrote {self.gif}")

@@ -51,6 +51,9 @@ class Descent:
         return {f"{index}.{name}": tensor for index, state in enumerate(states) for name, tensor in state.items()}
 
     def restore(self, tensors: dict[str, Tensor], iteration: int) -> None:
+        shapes = {key: tensor.shape for key, tensor in tensors.items() if key.endswith(".weight")}
+        if shapes != {f"{index}.weight": weight.shape for index, weight in enumerate(self.parameters)}:
+            raise ValueError("the checkpoint's training state does not fit the network of its configuration")
         states: dict[int, dict[str, Tensor]] = {}
         for key, tensor in tensors.items():
             number, name = key.split(".")

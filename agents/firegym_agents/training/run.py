@@ -6,12 +6,13 @@ from typing import Any
 
 from matplotlib.figure import Figure
 from torch import Tensor
-from torch.utils.tensorboard import SummaryWriter
 
+from firegym.files import replacing
 from firegym_agents.agent import CellAgent
-from firegym_agents.checkpoint import CHECKPOINT_FILE, POLICY_FILE, save_checkpoint
+from firegym_agents.checkpoint import CHECKPOINT_FILE, CURVE_FILE, POLICY_FILE, save_checkpoint
 from firegym_agents.evaluation import FIRST_VALIDATION_FIRE, evaluate
 from firegym_agents.learned import LearnedPolicy
+from firegym_agents.training.board import Board
 
 
 class Run:
@@ -22,8 +23,8 @@ class Run:
         self.history: list[dict[str, float]] = notes.get("history", [])
         self._started = time.monotonic() - notes.get("seconds", 0.0)
         self._cpu_started = time.process_time() - notes.get("cpu_seconds", 0.0)
-        # purge_step hides what an interrupted run logged after its last checkpoint.
-        self._board = SummaryWriter(str(folder), purge_step=notes.get("env_steps", 0) + 1)
+        self._board = Board(folder, notes.get("env_steps", 0) + 1)
+        self._begun = "iteration" in notes
 
     @property
     def seconds(self) -> float:
@@ -35,8 +36,8 @@ class Run:
         return time.process_time() - self._cpu_started
 
     def log(self, env_steps: int, figures: dict[str, float]) -> None:
-        for name, figure in figures.items():
-            self._board.add_scalar(name, figure, env_steps)
+        self._board.log(env_steps, figures)
+        self._begun = True
 
     def validate(
         self, policy: LearnedPolicy, env_steps: int, fires: int, arguments: dict[str, Any]
@@ -52,15 +53,18 @@ class Run:
         return scores
 
     def save(self, policy: LearnedPolicy, iteration: int, env_steps: int, tensors: dict[str, Tensor]) -> None:
-        """Write all that a resumed run needs, then the policy by itself."""
+        """Write the policy by itself, then all that a resumed run needs. So the policy is never the older."""
         progress = {"iteration": iteration, "env_steps": env_steps, "seconds": self.seconds, "history": self.history}
         progress["cpu_seconds"] = self.cpu_seconds
-        save_checkpoint(self.folder / CHECKPOINT_FILE, policy, self.notes | progress, tensors)
         save_checkpoint(self.folder / POLICY_FILE, policy, self.notes | progress)
-        self._board.flush()
+        save_checkpoint(self.folder / CHECKPOINT_FILE, policy, self.notes | progress, tensors)
+        self._begun |= iteration > 0
 
     def close(self) -> None:
-        self._board.close()
+        """A new run that could not make its first iteration leaves nothing in the way of the next try."""
+        if not self._begun:
+            for path in (self.folder / CHECKPOINT_FILE, self.folder / POLICY_FILE, self._board.path):
+                path.unlink(missing_ok=True)
 
     def plot(self) -> None:
         if not self.history:
@@ -72,4 +76,5 @@ class Run:
             axes.set(xlabel="env steps", ylabel=label, ylim=(0, 1 if name == "contained" else None))
             axes.grid(alpha=0.3)
         figure.suptitle("Validation fires")
-        figure.savefig(self.folder / "learning_curve.png", dpi=110)
+        with replacing(self.folder / CURVE_FILE) as file:
+            figure.savefig(file, format="png", dpi=110)
