@@ -3,7 +3,8 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from firegym.geo import load_landscape, save_arrival
+from firegym.export import save_arrival, save_raster
+from firegym.geo import load_landscape, locate
 from firegym.landscape import Landscape
 from firegym.scenario import Scenario, register_scenario
 from firegym.task import CHANNELS
@@ -22,8 +23,10 @@ __all__ = [
     "Weather",
     "load_landscape",
     "load_weather",
+    "locate",
     "register_scenario",
     "save_arrival",
+    "save_raster",
     "simulate",
 ]
 

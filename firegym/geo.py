@@ -1,20 +1,20 @@
-"""Landscapes from raster files, and arrival times back to them. rasterio is imported on first use."""
+"""Landscapes from raster files, and places on them. rasterio is imported on first use."""
 
 from __future__ import annotations
 
+import math
 import re
 import warnings
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import product
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from firegym.fuel_codes import FUEL_MAP_ADVICE, FuelMap, check_one_code_set, listed
-from firegym.landscape import MAX_SIDE, Georeference, Landscape, check_window
+from firegym.landscape import MAX_SIDE, Landscape, check_window
 
 if TYPE_CHECKING:
     from firegym.raster import Cells, Raster
@@ -25,9 +25,8 @@ FilePath = str | PathLike[str]
 _BAND_NAMES = {"fuel": r"fuel.?model|^fuels?$|fbfm|f13|f40", "elevation": r"elev|^dem$"}
 _LCP_BANDS = {"fuel": 4, "elevation": 1}
 _FEET = re.compile(r"foot|feet|\bft|ftus", re.IGNORECASE)
-# A window's code set is judged on a lattice of patches over the whole file, which covers a file of 1024×1024.
+# A window's code set is judged on a lattice of patches over the file, which covers a file of 1024×1024.
 _PATCHES_A_SIDE, _PATCH_SIDE = 4, 256
-_UNBURNT = -9999.0
 
 
 def load_landscape(
@@ -75,8 +74,9 @@ def load_landscape(
 
         fuel_band = _band(fuel_file, "fuel", fuel_band)
         codes = fuel_file.read(fuel_band, cells)
+        _check_has_data(fuel_file, "fuel", codes)
         if fuel_map is None:
-            _check_codes(fuel_file, fuel_band, codes)
+            _check_codes(fuel_file, fuel_band, codes, cells)
 
         metres = at_stake = None
         if elevation is not None or elevation_band is not None or _holds_elevation(fuel_file):
@@ -85,34 +85,33 @@ def load_landscape(
             if heights.path == fuel_file.path and elevation_band == fuel_band:
                 raise ValueError(f"band {fuel_band} of {path} cannot be both fuel and elevation: pass elevation_band=")
             metres = _read_metres(heights, elevation_band, cells, elevation_unit)
+            _check_has_data(heights, "elevation", metres)
         if value is not None:
             values = aligned(value)
             if values.dataset.count != 1:
                 raise ValueError(f"{value} has {values.dataset.count} bands, but a layer of values must have one")
             at_stake = np.ma.masked_invalid(values.read(1, cells))
-        place = fuel_file.georeference
+        if place := fuel_file.georeference:
+            place = replace(place.shifted(*cells[:2]), true_north=fuel_file.true_north(wanted))
 
-    land = Landscape(
-        codes, metres, cell_size, at_stake, fuel_map=fuel_map, georeference=place and place.shifted(*cells[:2])
-    )
+    land = Landscape(codes, metres, cell_size, at_stake, fuel_map=fuel_map, georeference=place)
     return land if cells == wanted else land.window(wanted[0] - cells[0], wanted[1] - cells[1], wanted[2:])
 
 
-def save_arrival(path: FilePath, arrival: ArrayLike, landscape: Landscape) -> None:
-    """Write `simulate`'s minutes as a float32 GeoTIFF on the grid of the landscape's source, with unburnt as nodata.
+def locate(landscape: Landscape, *, latitude: float, longitude: float) -> tuple[int, int]:
+    """Return the (row, col) of the cell that holds a place given in degrees (WGS 84). Needs the `geo` extra."""
+    from firegym.raster import DEGREES, transformed
 
-    A landscape made from arrays has its south-west corner at (0, 0) and no coordinate system.
-    """
-    from firegym.raster import geotiff_bytes
-
-    minutes = np.asarray(arrival, np.float32)
-    if minutes.shape != landscape.shape:
-        raise ValueError(f"arrival has shape {minutes.shape} but the landscape has shape {landscape.shape}")
-    side = landscape.cell_size
-    place = landscape.georeference or Georeference(None, 0.0, side * landscape.shape[0], side, side)
-    grid = np.where(np.isfinite(minutes), minutes, np.float32(_UNBURNT))
-    # GDAL only logs a failed write, as on a full disk, where Python raises.
-    Path(path).write_bytes(geotiff_bytes(grid, place, _UNBURNT, name="arrival time", unit="minutes"))
+    place = landscape.georeference
+    if place is None or place.crs is None:
+        raise ValueError(f"{landscape!r} has no coordinate system: load it from a file that has one, or a .prj")
+    (x,), (y,) = transformed(DEGREES, place.crs, [longitude], [latitude])
+    row, col = math.floor((place.north - y) / place.cell_height), math.floor((x - place.west) / place.cell_width)
+    if not (0 <= row < landscape.shape[0] and 0 <= col < landscape.shape[1]):
+        raise ValueError(
+            f"latitude {latitude:g}, longitude {longitude:g} lies outside {landscape!r}, at row {row}, column {col}"
+        )
+    return row, col
 
 
 def _wanted_cells(raster: Raster, window: object) -> Cells:
@@ -120,7 +119,7 @@ def _wanted_cells(raster: Raster, window: object) -> Cells:
     if max(cells[2:]) > MAX_SIDE:
         raise ValueError(
             f"{raster.path}: {cells[2]}×{cells[3]} cells is past the limit of {MAX_SIDE} a side; "
-            "read a smaller part with window=(row, col, (height, width))"
+            "read a smaller part with window=(row, col, (height, width)), or --window ROW COL HEIGHT WIDTH"
         )
     return cells
 
@@ -164,12 +163,19 @@ def _find_band(raster: Raster, layer: str) -> int | None:
     return _LCP_BANDS[layer] if raster.dataset.count >= _LCP_BANDS["fuel"] else None
 
 
-def _check_codes(raster: Raster, band: int, codes: np.ndarray) -> None:
+def _check_has_data(raster: Raster, layer: str, grid: np.ndarray) -> None:
+    """A window may lie off the mapped area, but a whole file may not."""
+    if grid.shape == raster.shape and np.isnan(grid).all():
+        raise ValueError(f"{raster.path} is empty: every cell of its {layer} is nodata")
+
+
+def _check_codes(raster: Raster, band: int, codes: np.ndarray, cells: Cells) -> None:
     """Refuse a fuel layer in codes that are not the standard models', even if those in `codes` look as if they were."""
     parts = [codes]
     if codes.shape != raster.shape:
-        height, width = (min(side, _PATCH_SIDE) for side in raster.shape)
-        rows = np.unique(np.linspace(0, raster.shape[0] - height, _PATCHES_A_SIDE, dtype=int))
+        at_hand = raster.rows_at_hand(cells)
+        height, width = min(at_hand, _PATCH_SIDE), min(raster.shape[1], _PATCH_SIDE)
+        rows = np.unique(np.linspace(0, at_hand - height, _PATCHES_A_SIDE, dtype=int))
         cols = np.unique(np.linspace(0, raster.shape[1] - width, _PATCHES_A_SIDE, dtype=int))
         parts += [raster.read(band, (row, col, height, width)) for row, col in product(rows.tolist(), cols.tolist())]
     present = np.unique(np.concatenate([np.unique(part) for part in parts]))

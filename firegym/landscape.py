@@ -1,6 +1,7 @@
 """The ground that a fire burns over: fuel, terrain and what is at stake."""
 
 import math
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral, Real
@@ -10,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from firegym.fuel_codes import FuelMap, fuel_numbers
+from firegym.fuel_models import CODES
 from firegym.terrain import fill_gaps, horn_slope
 
 MAX_SIDE = 8192
@@ -29,6 +31,7 @@ class Georeference:
         west, north: The outer corner of cell (0, 0).
         cell_width, cell_height: The size of a cell, both positive.
         south_up: Whether the source file stores its southern row first.
+        true_north: The bearing of true north, in degrees clockwise from up the map. A window keeps its map's.
     """
 
     crs: str | None
@@ -37,6 +40,7 @@ class Georeference:
     cell_width: float
     cell_height: float
     south_up: bool = False
+    true_north: float = 0.0
 
     def shifted(self, row: int, col: int) -> Self:
         """Return the georeference of a map whose first cell is this map's (row, col)."""
@@ -54,7 +58,7 @@ class Landscape:
         value: What is at stake in each cell, 0 or more. Ordinary wildland is 1, as are masked cells and the default.
         wetness: From 0 (the weather's dead-fuel moisture; the default) to 1 (too wet to burn).
         fuel_map: `{code: fuel model's number or name, or None}` for every code in `fuel`, if it uses other codes.
-        georeference: Where the map lies. `load_landscape` sets it and `save_arrival` uses it.
+        georeference: Where the map lies. `load_landscape` sets it and `save_raster` uses it.
     """
 
     fuel: np.ndarray  # int16
@@ -101,12 +105,19 @@ class Landscape:
                 "_surround": surround,
             }
         )
+        if value is not None:
+            _warn_if_nothing_is_at_stake(self)
 
     @property
     def shape(self) -> tuple[int, int]:
         """(rows, columns)."""
         rows, cols = self.fuel.shape
         return rows, cols
+
+    @property
+    def true_north(self) -> float:
+        """The bearing of true north, in degrees clockwise from up the map. Winds are turned by it."""
+        return self.georeference.true_north if self.georeference else 0.0
 
     @cached_property
     def slope(self) -> np.ndarray:
@@ -130,6 +141,21 @@ class Landscape:
         )
         return part
 
+    def replace(
+        self, *, fuel: ArrayLike | None = None, value: ArrayLike | None = None, wetness: ArrayLike | None = None
+    ) -> Self:
+        """Return a landscape with these layers in place of its own, on the same terrain and at the same place."""
+        changed = type(self)(
+            self.fuel if fuel is None else _grid("the new fuel", fuel, self.shape),
+            self.elevation,
+            self.cell_size,
+            self.value if value is None else value,
+            self.wetness if wetness is None else wetness,
+            georeference=self.georeference,
+        )
+        changed.__setstate__({"_surround": self._surround})
+        return changed
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         for field in state.values():
             if isinstance(field, np.ndarray):
@@ -137,7 +163,7 @@ class Landscape:
         self.__dict__.update(state)
 
     def __setattr__(self, name: str, value: object) -> NoReturn:
-        raise AttributeError(f"a Landscape is immutable: build a new one to change its {name}")
+        raise AttributeError(f"a Landscape is immutable: use replace(), or build a new one, to change its {name}")
 
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         return self  # Gymnasium deep-copies an env's arguments, and a large map would be held once per env
@@ -170,6 +196,17 @@ def nodata_as_nan(grid: np.ndarray) -> np.ndarray:
     numbers = numbers.astype(np.promote_types(numbers.dtype, np.float32))
     numbers[missing | (np.abs(numbers) > _FLOAT_NODATA)] = np.nan
     return numbers
+
+
+def _warn_if_nothing_is_at_stake(land: Landscape) -> None:
+    """Fuel maps mark towns as non-burnable, so a layer of values laid over one protects nothing."""
+    valuable = land.fuel[land.value > 1]
+    if 2 * np.isin(valuable, CODES).sum() < len(valuable):
+        warnings.warn(
+            "most cells of a value above 1 cannot burn (urban land is fuel 91), so they can never be lost: "
+            "give them a fuel model, or put the value on the fuel around them",
+            stacklevel=3,
+        )
 
 
 def _grid(name: str, layer: ArrayLike, shape: tuple[int, ...] | None = None) -> np.ndarray:

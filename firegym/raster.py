@@ -2,19 +2,21 @@
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from firegym.landscape import Georeference, nodata_as_nan
+from firegym.ascii_grid import check_ascii_grid
+from firegym.landscape import MAX_SIDE, Georeference, nodata_as_nan
 
 try:
     import rasterio
     import rasterio.warp
+    from rasterio._err import CPLE_BaseError
     from rasterio.errors import NotGeoreferencedWarning, RasterioError
     from rasterio.windows import Window
 except ModuleNotFoundError as error:
@@ -23,6 +25,8 @@ except ModuleNotFoundError as error:
     ) from error
 
 FOOT = 0.3048  # metres
+DEGREES = "EPSG:4326"
+_TEXT_CELLS_AT_HAND = 2**20  # parsed in a tenth of a second
 _EARTH_RADIUS = 6_378_137  # metres
 # Projections whose metres are far from the ground's away from the equator: at 60° Web Mercator's are half as long.
 _STRETCHED_PROJECTIONS = ("merc", "webmerc", "eqc")
@@ -41,9 +45,14 @@ class Raster:
         self.path = Path(path)
         if self.path.stat().st_size == 0 and self.path.is_file():
             raise ValueError(f"{self.path} is empty")
-        with self._read_errors(), warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        with (
+            self._read_errors(),
+            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+            rasterio.Env(AAIGRID_DATATYPE="Float32"),  # or GDAL scans all of an ASCII grid for a decimal point
+        ):
             self.dataset = rasterio.open(self.path)
         self.shape: tuple[int, int] = self.dataset.shape
+        self._is_text, self._rows_checked = self.dataset.driver == "AAIGrid", 0
 
     def __enter__(self) -> Self:
         return self
@@ -85,16 +94,41 @@ class Raster:
         if crs and crs.to_dict().get("proj") in _STRETCHED_PROJECTIONS:
             middle = place.shifted(cells[0] + cells[2] // 2, cells[1] + cells[3] // 2)
             xs, ys = [middle.west, middle.west + place.cell_width], [middle.north, middle.north - place.cell_height]
-            longitudes, latitudes = np.radians(rasterio.warp.transform(crs, "EPSG:4326", xs, ys))
+            longitudes, latitudes = np.radians(self._in_degrees(xs, ys))
             width = _EARTH_RADIUS * math.cos(latitudes.mean()) * ((longitudes[1] - longitudes[0]) % math.tau)
             height = _EARTH_RADIUS * (latitudes[0] - latitudes[1])
         if not math.isclose(width, height, rel_tol=0.01):
             raise ValueError(f"{self.path} has cells of {width:.4g} m by {height:.4g} m, not square: {_REPROJECT}")
         return (width + height) / 2
 
+    def true_north(self, cells: Cells) -> float:
+        """Return the bearing of true north at the middle of `cells`, in degrees clockwise from up the map."""
+        place, crs = self.georeference, self.dataset.crs
+        if not (place and crs and crs.is_projected):
+            return 0.0
+        middle = place.shifted(cells[0] + cells[2] // 2, cells[1] + cells[3] // 2)
+        (longitude,), (latitude,) = self._in_degrees([middle.west], [middle.north])
+        along_meridian = np.clip([latitude - 1e-3, latitude + 1e-3], -90, 90).tolist()
+        xs, ys = transformed(DEGREES, crs, [longitude] * 2, along_meridian)
+        return math.degrees(math.atan2(xs[1] - xs[0], ys[1] - ys[0]))
+
+    def rows_at_hand(self, cells: Cells) -> int:
+        """How many rows from the top cost little more to reach than `cells`. Text has to be read from its start."""
+        if not self._is_text:
+            return self.shape[0]
+        return min(max(cells[0] + cells[2], _TEXT_CELLS_AT_HAND // self.shape[1]), self.shape[0])
+
     def read(self, band: int, cells: Cells) -> np.ndarray:
         """Return part of a band, north-up, with the file's scale and offset applied and NaN for nodata."""
         row, col, height, width = cells
+        if math.prod(block := self.dataset.block_shapes[band - 1]) > MAX_SIDE**2:
+            raise ValueError(
+                f"{self.path} is stored in blocks of {block[0]}×{block[1]} cells, so no part can be read by itself: "
+                "tile it, as in gdal_translate -co TILED=YES"
+            )
+        if self._is_text and row + height > self._rows_checked:
+            self._rows_checked = self.rows_at_hand(cells)
+            check_ascii_grid(self.path, self.shape, self._rows_checked)
         place = self.georeference
         south_up = place is not None and place.south_up
         window = Window(col, self.shape[0] - row - height if south_up else row, width, height)
@@ -134,6 +168,12 @@ class Raster:
         # A .prj file and a GeoTIFF spell one system differently, so ask whether a point moves between the two.
         return bool(np.abs(rasterio.warp.transform(ours, theirs, *corners) - corners).max() <= tolerance)
 
+    def _in_degrees(self, xs: Sequence[float], ys: Sequence[float]) -> np.ndarray:
+        try:
+            return transformed(self.dataset.crs, DEGREES, xs, ys)
+        except ValueError as error:
+            raise ValueError(f"{self.path} does not lie in the coordinate system that it names: {error}") from None
+
     @contextmanager
     def _read_errors(self) -> Iterator[None]:
         try:
@@ -141,6 +181,17 @@ class Raster:
         except RasterioError as error:
             detail = " ".join(str(error.__cause__ or error).split())
             raise ValueError(f"cannot read {self.path}: it is truncated, damaged or not a raster ({detail})") from error
+
+
+def transformed(source: Any, target: Any, xs: Sequence[float], ys: Sequence[float]) -> np.ndarray:
+    """Return points in another coordinate system, as the rows x and y."""
+    try:
+        points = np.array(rasterio.warp.transform(source, target, xs, ys))
+    except CPLE_BaseError:
+        points = np.array(np.inf)
+    if not np.isfinite(points).all():
+        raise ValueError(f"the point x {xs[0]:.10g}, y {ys[0]:.10g} cannot be projected")
+    return points
 
 
 def geotiff_bytes(grid: np.ndarray, place: Georeference, nodata: float, name: str, unit: str) -> bytes:

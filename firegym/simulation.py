@@ -16,7 +16,7 @@ from firegym.numba_burn import burn, find_heat, take_front
 from firegym.numba_weather import apply_weather, wind_vector
 from firegym.rothermel import FUEL_ROWS, fuel_table
 from firegym.scenario import check_number
-from firegym.weather import Weather, WeatherSeries, weather_spells
+from firegym.weather import Weather, WeatherSeries, on_grid, weather_spells
 
 ARRIVED = 0.68  # a cell's ember as a steady front passes its centre
 _FASTEST = 0.5  # cells a tick
@@ -68,7 +68,7 @@ def simulate(landscape: Landscape, weather: Weather | WeatherSeries, ignition: A
     if not isinstance(landscape, Landscape):
         raise ValueError(f"landscape must be a Landscape (load_landscape reads a file), got {landscape!r}")
     check_number("minutes", minutes, 0, 1e7)
-    spells, lit = weather_spells(weather), ignition_cells(ignition, landscape.shape)
+    spells, lit = on_grid(weather_spells(weather), landscape.true_north), ignition_cells(ignition, landscape.shape)
     if len(bare := lit[FUEL_ROWS[landscape.fuel[tuple(lit.T)]] == 0]):
         raise ValueError(f"there is no fuel at the ignition {tuple(bare[0].tolist())}")
 

@@ -17,7 +17,7 @@ class Weather:
 
     Attributes:
         wind_speed: Midflame wind in m/s.
-        wind_from: Compass bearing in degrees that the wind blows from (270 is a west wind), kept in [0, 360).
+        wind_from: Degrees from true north that the wind blows from (270 is a west wind), kept in [0, 360).
         dead_moisture: 1-hour dead fuel moisture, a fraction of dry weight. 10-hour and 100-hour add 0.01 and 0.02.
         live_moisture: Herb moisture, a fraction of dry weight. Woody moisture adds 0.3.
     """
@@ -76,6 +76,13 @@ def weather_spells(weather: Weather | WeatherSeries) -> np.ndarray:
     if spells[0][0] != 0:
         raise ValueError(f"a weather series must start at minute 0, but its first minute is {spells[0][0]:g}")
     return np.array(spells)
+
+
+def on_grid(spells: np.ndarray, true_north: float) -> np.ndarray:
+    """Return `weather_spells` with bearings counted from up the map, given a landscape's `true_north`."""
+    turned = spells.copy()
+    turned[:, 2] += true_north
+    return turned
 
 
 def _finite(name: str, number: object) -> float:

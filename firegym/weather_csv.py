@@ -5,18 +5,16 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
-from itertools import pairwise, product
+from itertools import product
 from os import PathLike
 from pathlib import Path
 
+from firegym.timestamps import elapsed_minutes
 from firegym.weather import Weather
 
 _METRES_PER_SECOND = {"km/h": 1 / 3.6, "m/s": 1.0, "mph": 0.44704, "knots": 1852 / 3600}
 # Scott and Burgan's (2005) moisture scenarios D1L1 to D4L4, as (1-hour dead, herb).
 _SCENARIO_MOISTURE = {1: (0.03, 0.3), 2: (0.06, 0.6), 3: (0.09, 0.9), 4: (0.12, 1.2)}
-_DATE_ORDERS = ("%d/%m/%y", "%m/%d/%y", "%d/%m/%Y", "%m/%d/%Y", "%Y/%m/%d")
-_CLOCKS = (" %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 
 Row = dict[str, str]  # by the _key of each column
 
@@ -59,7 +57,7 @@ def load_weather(
         spells = [_weather(line, row, to_midflame, fixed) for line, row in rows.items()]
         stamps = {line: _stamp(row) for line, row in rows.items()}
         if minutes_per_row is None and len(set(stamps.values())) > 1:
-            return dict(zip(_minutes(stamps), spells, strict=True))
+            return dict(zip(elapsed_minutes(stamps), spells, strict=True))
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
     return {index * (minutes_per_row or 60.0): spell for index, spell in enumerate(spells)}
@@ -109,7 +107,7 @@ def _moisture(row: Row) -> dict[str, float]:
     moisture = {}
     if "ffmc" in row:
         code = _number(row, "FFMC", 0, 101)
-        # Van Wagner's (1987) scale for the Fine Fuel Moisture Code. Rain takes it to 250%, far past any extinction.
+        # Equation 1 of Van Wagner and Pickett (1985). Rain takes it to 250%, far past any extinction.
         moisture["dead_moisture"] = min(1.472 * (101 - code) / (59.5 + code), 0.99)
     if "firescenario" in row:
         scenario = _number(row, "FireScenario", 1, 4)
@@ -131,34 +129,3 @@ def _number(row: Row, column: str, least: float, most: float, unit: str = "") ->
         if least <= number <= most:
             return number
     raise ValueError(f"{column} must be a number from {least:g} to {most:g}{unit}, got {text!r}")
-
-
-def _minutes(stamps: dict[int, str]) -> list[float]:
-    """Return each row's minutes after the first, reading all timestamps in one format."""
-    advice = "write times like 2025-03-18 11:15, or pass minutes_per_row="
-    layouts = [None, *(date + clock for date, clock in product(_DATE_ORDERS, _CLOCKS))]
-    readings = [_times(list(stamps.values()), layout) for layout in layouts]
-    lines = list(stamps)
-    complete = [times for times in readings if len(times) == len(lines)]
-    if not complete:
-        line = lines[max(map(len, readings))]
-        raise ValueError(f"line {line}: cannot read the time {stamps[line]!r}; {advice}")
-    # 11/11/13 23:00 is followed by 11/12/13 0:00 an hour later or a month later. Weather records have no such gaps.
-    times = min(complete, key=lambda times: max(times) - min(times))
-    for line, (earlier, later) in zip(lines[1:], pairwise(times), strict=True):
-        if later <= earlier:
-            raise ValueError(f"line {line}: the time {stamps[line]!r} is not after that of the row above; {advice}")
-    return [(time - times[0]).total_seconds() / 60 for time in times]
-
-
-def _times(stamps: list[str], layout: str | None) -> list[datetime]:
-    """Return the timestamps up to the first that does not fit `layout` (None for ISO 8601)."""
-    times: list[datetime] = []
-    with suppress(ValueError):
-        for stamp in stamps:
-            slashed = stamp.replace(".", "/").replace("-", "/")
-            time = datetime.fromisoformat(stamp) if layout is None else datetime.strptime(slashed, layout)
-            if times and bool(time.tzinfo) != bool(times[0].tzinfo):
-                break
-            times.append(time)
-    return times

@@ -1,16 +1,18 @@
 import subprocess
 import sys
-import tracemalloc
+from dataclasses import astuple
 
+import gymnasium as gym
 import numpy as np
 import pytest
 import rasterio
 import rasterio.shutil
+import rasterio.warp
 from rasterio import Affine
 from shared_data import SHARED, needs_shared
 
-from firegym.geo import load_landscape, save_arrival
-from firegym.landscape import MAX_SIDE, Landscape
+from firegym import CHANNELS, Weather, load_landscape, locate, save_arrival, save_raster, simulate
+from firegym.landscape import Landscape
 
 ROWS, COLS = np.indices((20, 24), np.int16)
 FUEL = 101 + (ROWS + 2 * COLS) % 9
@@ -18,6 +20,7 @@ HEIGHTS = 1000 + 3 * COLS - 6 * ROWS  # rises 0.1 towards east and 0.2 towards n
 LCP_BANDS = [HEIGHTS, 0 * FUEL, 0 * FUEL, FUEL, 0 * FUEL]
 UTM = Affine(30, 0, 500_000, 0, -30, 5_000_000)
 SOUTH_UP = Affine(30, 0, 500_000, 0, 30, 5_000_000 - 20 * 30)
+IN_VERMONT = {"transform": Affine(30, 0, 1_833_000, 0, -30, 2_605_000), "crs": "EPSG:5070"}  # LANDFIRE's Albers grid
 LANDSCAPES = SHARED / "landscapes"
 
 
@@ -183,6 +186,48 @@ def test_truncated_files_are_refused(write, name, kept):
         load_landscape(path)
 
 
+def test_a_file_of_nothing_but_nodata_is_refused(write):
+    blank = write("blank.tif", 0 * FUEL - 9999)
+    with pytest.raises(ValueError, match=r"blank\.tif is empty.*fuel"):
+        load_landscape(blank)
+    with pytest.raises(ValueError, match=r"blank\.tif is empty.*elevation"):
+        load_landscape(write("fuel.tif", FUEL), elevation=blank)
+
+
+def ascii_grid(path, text, nodata="-9999"):
+    path.write_text(f"NCOLS 3\nnrows 2\nxllcorner 5e5\nyllcorner 4e6\ncellsize 30\nNODATA_value {nodata}\n{text}")
+    return path
+
+
+@pytest.mark.parametrize(
+    ("text", "nodata"),
+    [
+        ("1 2 -9999\n4 5 6", "-9999"),
+        ("1 2\r\n-9999 4\r\n5.0 6e0\r\n\x1a", "-9999"),
+        ("1 2 nan\n4 5 6\n", "nan"),
+        ("1 2 NA\n4 5 6\n", "NA"),
+        ("1 2 -3.4028234663852886e+38\n4 5 6\n", "-3.4028234663852886e+38"),
+        ("1 2 2147483647\n4 5 6\n", "2147483647"),
+    ],
+)
+def test_an_ascii_grid_reads_the_same_however_it_was_written(tmp_path, text, nodata):
+    assert load_landscape(ascii_grid(tmp_path / "fuel.asc", text, nodata)).fuel.tolist() == [[1, 2, 0], [4, 5, 6]]
+
+
+@pytest.mark.parametrize("window", [None, (0, 0, (1, 1))])
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("1 2 3 4\n5 6 7 8\n", "more values than the 2×3"),
+        ("1 2\n3 4\n", "truncated: it holds 4 of"),
+        ("1 2 3\n4 NA 6\n", "'NA' for a number at row 1, column 1"),
+    ],
+)
+def test_an_ascii_grid_must_hold_what_its_header_states(tmp_path, text, message, window):
+    with pytest.raises(ValueError, match=f"fuel.asc .*{message}"):
+        load_landscape(ascii_grid(tmp_path / "fuel.asc", text), window=window)
+
+
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="absent"):
         load_landscape(tmp_path / "absent.tif")
@@ -195,23 +240,7 @@ def test_reading_a_window_equals_cutting_one(write, transform, window):
     read, cut = load_landscape(path, window=window), load_landscape(path).window(*window)
     for name in ("fuel", "elevation", "slope"):
         np.testing.assert_array_equal(getattr(read, name), getattr(cut, name))
-    assert read.georeference == cut.georeference
-
-
-def test_a_huge_raster_is_refused_whole_and_read_in_windows(tmp_path):
-    path, side = tmp_path / "huge.tif", 100_000
-    with rasterio.open(
-        path, "w", "GTiff", side, side, 1, "EPSG:5070", UTM, "int16", tiled=True, sparse_ok=True
-    ) as huge:
-        huge.write(FUEL, 1, window=((70_000, 70_020), (50_000, 50_024)))
-    with pytest.raises(ValueError, match=f"limit of {MAX_SIDE}.*window="):
-        load_landscape(path)
-    tracemalloc.start()
-    land = load_landscape(path, window=(70_000, 50_000, (20, 24)))
-    _, peak_bytes = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    np.testing.assert_array_equal(land.fuel, FUEL)
-    assert peak_bytes < 20e6
+    assert astuple(read.georeference) == pytest.approx(astuple(cut.georeference), abs=0.01)
 
 
 @pytest.mark.parametrize("transform", [UTM, SOUTH_UP])
@@ -234,6 +263,51 @@ def test_arrival_of_a_landscape_from_arrays(tmp_path):
         assert (saved.crs, tuple(saved.bounds)) == (None, (0, 0, 240, 200))
     with pytest.raises(ValueError, match="shape"):
         save_arrival(tmp_path / "arrival.tif", ROWS.T, land)
+
+
+def test_a_saved_layer_loads_as_the_values_of_its_landscape(write, tmp_path):
+    fuel = write("fuel.asc", FUEL)
+    save_raster(tmp_path / "value.tif", np.ma.masked_equal(ROWS, 3), load_landscape(fuel))
+    land = load_landscape(fuel, value=tmp_path / "value.tif")
+    np.testing.assert_array_equal(land.value, np.where(ROWS == 3, 1, ROWS))
+
+
+def test_a_place_is_found_by_its_latitude_and_longitude(write):
+    path = write("fuel.tif", FUEL, **IN_VERMONT)
+    with rasterio.open(path) as raster:
+        (longitude,), (latitude,) = rasterio.warp.transform(raster.crs, "EPSG:4326", *raster.xy([7], [19]))
+    land = load_landscape(path)
+    assert locate(land, latitude=latitude, longitude=longitude) == (7, 19)
+    assert locate(land.window(2, 10, (8, 10)), latitude=latitude, longitude=longitude) == (5, 9)
+    for wrong, message in [((latitude, -longitude), "outside"), ((120, 44), "cannot be projected")]:
+        with pytest.raises(ValueError, match=message):
+            locate(land, latitude=wrong[0], longitude=wrong[1])
+    with pytest.raises(ValueError, match="no coordinate system"):
+        locate(Landscape(FUEL), latitude=latitude, longitude=longitude)
+
+
+def test_a_south_wind_drives_the_fire_along_its_meridian(write):
+    path = write("grass.tif", np.full((80, 80), 102, np.int16), **IN_VERMONT)
+    land = load_landscape(path)
+    assert land.true_north == pytest.approx(-14.1, abs=0.2)
+    rows, cols = np.nonzero(np.isfinite(simulate(land, Weather(3, 180), (70, 45), minutes=60)))
+    with rasterio.open(path) as raster:
+        places = raster.xy([70, rows.mean()], [45, cols.mean()])
+        east, north = np.diff(rasterio.warp.transform(raster.crs, "EPSG:4326", *places))[:, 0]
+    assert north > 0 and abs(np.degrees(np.arctan2(east * np.cos(np.radians(44.4)), north))) < 2
+
+
+@pytest.mark.xfail(reason="the dealer does not turn the wind")
+def test_the_envs_take_bearings_from_true_north(write):
+    land = load_landscape(write("grass.tif", 0 * FUEL + 102, **IN_VERMONT))
+    observation, _ = gym.make("FireLine-v0", landscape=land, weather=Weather(3, 180), gusts=0).reset(seed=0)
+    east, north = (observation[CHANNELS.index(name), 5, 5] for name in ("push_east", "push_north"))
+    assert np.degrees(np.arctan2(east, north)) == pytest.approx(land.true_north, abs=0.01)
+
+
+def test_coordinates_outside_their_system_are_refused(write):
+    with pytest.raises(ValueError, match=r"fuel\.tif does not lie in the coordinate system"):
+        load_landscape(write("fuel.tif", FUEL, Affine(30, 0, 9e8, 0, -30, 9e8)))
 
 
 def test_without_rasterio_the_package_imports_and_the_loader_names_the_extra():

@@ -140,3 +140,20 @@ def test_a_window_must_fit(window):
 def test_bad_input_names_its_cause(arguments, message):
     with pytest.raises(ValueError, match=message):
         Landscape(**{"fuel": GRASS} | arguments)
+
+
+def test_replacing_a_layer_keeps_the_rest_the_slope_and_the_place():
+    place = Georeference(None, 50, 900, 10, 10, true_north=-14)
+    part = Landscape(GRASS, HILLS, 10, wetness=HILLS / 1000, georeference=place).window(1, 1, (3, 4))
+    town = part.replace(value=np.full((3, 4), 40))
+    assert (town.value == 40).all() and (part.value == 1).all()
+    assert (town.georeference, town.true_north) == (part.georeference, -14)
+    for name in ("fuel", "elevation", "wetness", "slope"):
+        np.testing.assert_array_equal(getattr(town, name), getattr(part, name))
+    with pytest.raises(ValueError, match="new fuel has shape"):
+        part.replace(fuel=GRASS)
+
+
+def test_a_town_that_cannot_burn_is_pointed_out():
+    with pytest.warns(UserWarning, match="cannot burn"):
+        Landscape([[102, 91, 91, 102]], value=[[1, 40, 40, 40]])

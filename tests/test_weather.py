@@ -110,6 +110,7 @@ def test_options_override_the_file(spells_of):
         ("M 1h (%),M Lherb", "4,75", [0.04, 0.75]),
         ("FireScenario", "3", [0.09, 0.9]),
         ("FFMC", "85", [0.163, 0.6]),
+        ("FFMC", "92", [0.087, 0.6]),  # as C2F-W's notes on its vilo100 instance give it
         ("FFMC,m_1h", "85,5", [0.05, 0.6]),
     ],
 )
