@@ -69,6 +69,35 @@ def test_any_object_with_predict_on_any_landscape(tmp_path):
     assert json.loads(report.as_json(results))["scenario"]["landscape"] == repr(land)
 
 
+def test_a_policy_is_loaded_from_a_module(tmp_path, monkeypatch):
+    source = "class Rule:\n    def predict(self): ...\nrule, number = Rule(), 3\n"
+    source += "make, sized = lambda: rule, lambda size: rule"
+    (tmp_path / "my_rules.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path)
+    assert load("my_rules:make") is load("my_rules:rule")
+    assert type(load("my_rules:Rule")) is type(load("my_rules:rule"))
+    mistakes = {"my_rules:number": "no `predict`", "my_rules:sized": "no arguments", "my_rules:Rul": "no 'Rul'"}
+    for name, message in (mistakes | {"your_rules:Rule": "PYTHONPATH"}).items():
+        with pytest.raises(ValueError, match=message):
+            load(name)
+
+
+def test_an_agent_that_breaks_the_protocol_is_told_how():
+    class Stateless:
+        def predict(self, observation, *_, **__):
+            return observation[:, 0]
+
+    for agent, message in [("nca", "object with `predict`"), (Stateless(), r"pair \(action, state\)")]:
+        with pytest.raises(ValueError, match=message):
+            evaluate(agent, fires=2, size=16)
+
+
+def test_the_table_names_what_differs_from_the_scenario():
+    agents, land = {"hand-tuned": scorer(np.ones(1))}, Landscape(np.full((16, 16), 102))
+    results = benchmark(agents, "FireLineTown-v0", 1, landscape=land, retardant_weight=0.5)
+    assert str(report.table(results).title).endswith("16×16 cells, given landscape, retardant_weight=0.5")
+
+
 def test_names_stay_plain_text_and_nothing_is_cut_off(tmp_path):
     names = ["[/bold]x", r"$\bad$", "hand-tuned"]
     costs = np.linspace(10, 40, 8)

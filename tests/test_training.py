@@ -7,14 +7,11 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from firegym import Scenario, TorchEnv
-from firegym_agents import evaluate, load
-from firegym_agents.architecture import Architecture
+from firegym_agents import Architecture, LossWeights, ScenarioOptions, TrainConfig, evaluate, load, train
 from firegym_agents.checkpoint import load_checkpoint
-from firegym_agents.commands.train import train
+from firegym_agents.evaluation import FIRST_VALIDATION_FIRE
 from firegym_agents.learned import LearnedPolicy
-from firegym_agents.options import ScenarioOptions
 from firegym_agents.training import loss
-from firegym_agents.training.config import LossWeights, TrainConfig
 from firegym_agents.training.descent import Descent
 from firegym_agents.training.gradient import Trainer
 from firegym_agents.training.processes import Processes
@@ -85,9 +82,9 @@ def test_a_non_finite_gradient_never_reaches_the_weights(bad):
     assert (weight < 1).all()
 
 
-def rollout(config):
+def rollout(config, **reward):
     torch.manual_seed(0)
-    policy, env = LearnedPolicy(config.network), TorchEnv("FireLine-v0", 2, size=16)
+    policy, env = LearnedPolicy(config.network), TorchEnv("FireLine-v0", 2, size=16, **reward)
     env.reset(seed=0)
     losses = loss.rollout_losses(policy, env.fires, env.scenario.task, config, 2)
     return losses, torch.cat([g.flatten() for g in torch.autograd.grad(losses.total.sum(), list(policy.parameters()))])
@@ -98,6 +95,37 @@ def test_each_loss_weight_counts(term):
     config = replace(TINY, ticks=30)
     heavier = replace(config, loss=replace(config.loss, **{term: 100.0}))
     assert rollout(heavier)[0].total.sum() > rollout(config)[0].total.sum()
+
+
+def test_the_loss_follows_the_rewards_weights_in_any_unit():
+    usual, gradient = rollout(TINY)
+    assert (rollout(TINY, retardant_weight=1.0)[0].total > usual.total).all()
+    in_cents = rollout(TINY, burned_weight=1.0, retardant_weight=1.0, boundary_weight=20.0)
+    torch.testing.assert_close(in_cents[1], gradient)
+
+
+def test_a_fire_that_costs_nothing_is_not_worth_fighting():
+    config = replace(TINY, loss=LossWeights(flicker=0, forecast=0))
+    assert not rollout(config, burned_weight=0, retardant_weight=0, boundary_weight=0)[0].total.any()
+
+
+def test_the_rewards_weights_reach_the_validation_and_stay_with_the_run(tmp_path):
+    scenario = ScenarioOptions(size=16, burned_weight=0.5, retardant_weight=0.25)
+    run = train(replace(TINY, scenario=scenario, iterations=1, validation_fires=1, out=str(tmp_path)))
+    assert ScenarioOptions.of_run(run) == scenario
+    validated = load_checkpoint(run / "policy.safetensors")[1]["history"][-1]["cost"]
+    own, usual = (
+        evaluate(load(run), fires=[FIRST_VALIDATION_FIRE], **it) for it in (scenario.arguments(), {"size": 16})
+    )
+    assert validated == pytest.approx(own.cost[0]) and validated > 2 * usual.cost[0]
+
+
+@pytest.mark.parametrize(
+    ("field", "bad"), [("method", "sgd"), ("scenario", "FireLine-v0"), ("validation_fires", 10**12)]
+)
+def test_a_bad_configuration_is_named(field, bad):
+    with pytest.raises(ValueError, match=field):
+        TrainConfig(**{field: bad})
 
 
 def test_recomputation_gives_the_same_gradient(monkeypatch):

@@ -4,17 +4,30 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from firegym_agents.architecture import Architecture
     from firegym_agents.catalogue import load
+    from firegym_agents.commands.train import train
     from firegym_agents.evaluation import evaluate
+    from firegym_agents.options import ScenarioOptions
+    from firegym_agents.training.config import LossWeights, TrainConfig
 
-__all__ = ["AGENTS", "evaluate", "load"]
+__all__ = ["AGENTS", "Architecture", "LossWeights", "ScenarioOptions", "TrainConfig", "evaluate", "load", "train"]
 
 AGENTS = ("none", "spray", "hand", "hand-tuned", "nca", "ppo")
+
+_MODULES = {
+    "Architecture": "architecture",
+    "LossWeights": "training.config",
+    "ScenarioOptions": "options",
+    "TrainConfig": "training.config",
+    "evaluate": "evaluation",
+    "load": "catalogue",
+    "train": "commands.train",
+}
 
 
 def __getattr__(name: str) -> Any:
     """Load torch only when it is needed, so that the command line answers at once."""
-    modules = {"load": "catalogue", "evaluate": "evaluation"}
-    if name not in modules:
+    if name not in _MODULES:
         raise AttributeError(f"module 'firegym_agents' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"firegym_agents.{modules[name]}"), name)
+    return getattr(importlib.import_module(f"firegym_agents.{_MODULES[name]}"), name)

@@ -5,11 +5,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from firegym.scenario import check_number, registered_scenario
+from firegym.scenario import registered_scenario
 from firegym_agents import AGENTS
 from firegym_agents.agent import Agent
 from firegym_agents.catalogue import load
-from firegym_agents.evaluation import Outcomes, evaluate
+from firegym_agents.evaluation import Outcomes, evaluate, fire_numbers
 from firegym_agents.progress import progress_bar
 from firegym_agents.results import Results
 
@@ -61,7 +61,9 @@ def benchmark(
         reference: The agent that the others are compared with, fire by fire. It joins them if it is not among them.
     """
     scenario, _ = registered_scenario(env_id, **scenario_arguments)
-    numbers = _fire_numbers(fires)
+    numbers = fire_numbers(fires)
+    if len(set(numbers)) < len(numbers):
+        raise ValueError("fires must list none twice: a repeat would narrow the intervals")
     playing = entrants(agents)
     if reference not in playing:
         playing |= entrants([reference])
@@ -74,14 +76,3 @@ def benchmark(
             score: Any = partial(evaluate, agent) if hasattr(agent, "predict") else agent
             outcomes[name] = score(env_id, numbers, partial(bar.advance, task), **scenario_arguments)
     return Results(env_id, scenario, numbers, outcomes, reference)
-
-
-def _fire_numbers(fires: int | Sequence[int]) -> list[int]:
-    if not hasattr(fires, "__len__"):
-        check_number("fires", fires, 1, 10**6, whole=True)
-    numbers = list(fires if hasattr(fires, "__len__") else range(fires))  # type: ignore[arg-type]
-    for number in numbers:
-        check_number("a fire's number", number, 0, 2**62, whole=True)
-    if not numbers or len(set(numbers)) < len(numbers):
-        raise ValueError("fires must list at least one fire, and none twice: a repeat would narrow the intervals")
-    return [int(number) for number in numbers]

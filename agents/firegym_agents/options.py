@@ -1,11 +1,13 @@
-"""The command-line options that choose a scenario, shared by every command."""
+"""The options that choose a scenario, in a form that a command line can give and a checkpoint can store."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from firegym import load_landscape, load_weather
-from firegym.scenario import DEFAULT_SIZE
+_FILES = ("landscape", "elevation", "value", "weather")
+_NUMBERS = ("supply", "dose_rate", "head_start", "burned_weight", "retardant_weight", "boundary_weight")
 
 
 @dataclass(frozen=True)
@@ -22,6 +24,8 @@ class ScenarioOptions:
     """A raster of elevation, where the landscape has none."""
     value: Path | None = None
     """A raster of the values at stake."""
+    window: tuple[int, ...] = ()
+    """Row, column, height and width of the part of the landscape to read. By default all of it."""
     weather: Path | None = None
     """A CSV file of weather."""
     supply: float | None = None
@@ -37,22 +41,61 @@ class ScenarioOptions:
     boundary_weight: float | None = None
     """Further cost of a burned cell on the boundary."""
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "size", (self.size,) if isinstance(self.size, int) else tuple(self.size))
+        object.__setattr__(self, "window", tuple(self.window))
+        if len(self.window) not in (0, 4):
+            raise ValueError(f"window takes four numbers, the row, column, height and width, got {self.window}")
+        for name in _FILES:
+            path = getattr(self, name)
+            if not isinstance(path, str | PathLike | None):
+                raise ValueError(
+                    f"{name} must be a file's path, got {type(path).__name__}: give objects to "
+                    "firegym.register_scenario, and its id as env"
+                )
+            object.__setattr__(self, name, path and Path(path))
+
+    @classmethod
+    def of_run(cls, run: str | Path) -> "ScenarioOptions":
+        """Those that a run was trained with, from its folder or one of its checkpoints."""
+        from firegym_agents.checkpoint import POLICY_FILE, load_checkpoint
+
+        path = Path(run, POLICY_FILE) if Path(run).is_dir() else Path(run)
+        notes = load_checkpoint(path)[1]
+        if "scenario" not in notes.get("config", {}):
+            raise ValueError(f"{path} does not say what it was trained on")
+        return cls(**notes["config"]["scenario"])
+
     def arguments(self) -> dict[str, Any]:
-        """The keyword arguments for `gym.make`, with the files read."""
-        names = ("supply", "dose_rate", "head_start", "burned_weight", "retardant_weight", "boundary_weight")
-        arguments = {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        """The keyword arguments for `gym.make`, `evaluate` and `benchmark`. The files are read once."""
+        return dict(self._arguments)
+
+    @cached_property
+    def _arguments(self) -> dict[str, Any]:
+        from firegym import load_landscape, load_weather  # `--help` does without Gymnasium
+        from firegym.scenario import DEFAULT_SIZE
+
+        arguments = {name: getattr(self, name) for name in _NUMBERS if getattr(self, name) is not None}
         if self.landscape:
-            land = arguments["landscape"] = load_landscape(self.landscape, elevation=self.elevation, value=self.value)
-            arguments["size"] = tuple(min(side, DEFAULT_SIZE) for side in land.shape)
-        elif self.elevation or self.value:
-            raise ValueError("--elevation and --value are layers of a --landscape, and none was given")
+            window: Any = (*self.window[:2], self.window[2:]) if self.window else None
+            land = load_landscape(self.landscape, elevation=self.elevation, value=self.value, window=window)
+            arguments |= {"landscape": land, "size": tuple(min(side, DEFAULT_SIZE) for side in land.shape)}
+        elif self.elevation or self.value or self.window:
+            raise ValueError("--elevation, --value and --window belong to a --landscape, and none was given")
         if self.weather:
             arguments["weather"] = load_weather(self.weather)
         if self.size:
-            arguments["size"] = self.size[0] if len(self.size) == 1 else tuple(self.size)
+            arguments["size"] = self.size[0] if len(self.size) == 1 else self.size
         return arguments
+
+    def flags(self) -> list[str]:
+        """The words that give these options on a command line."""
+        words = []
+        for option in fields(self):
+            if (given := getattr(self, option.name)) != option.default:
+                words += [f"--{option.name.replace('_', '-')}", *(given if isinstance(given, tuple) else [given])]
+        return [str(word) for word in words]
 
     def absolute(self) -> "ScenarioOptions":
         """With paths that hold in any working folder."""
-        files: dict[str, Any] = {name: path.resolve() for name, path in vars(self).items() if isinstance(path, Path)}
-        return replace(self, **files)
+        return replace(self, **{name: path.resolve() for name in _FILES if (path := getattr(self, name))})

@@ -4,6 +4,7 @@ import json
 import platform
 from collections.abc import Mapping
 from importlib.metadata import version
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from rich.table import Table
 from rich.text import Text
 
 from firegym.gif import write_gif
+from firegym.scenario import registered_scenario
+from firegym_agents.checkpoint import write_atomically
 from firegym_agents.results import BOOTSTRAP_SEED, CONFIDENCE, FIRE_SET_VERSION, RESAMPLES, Estimate, Results
 from firegym_agents.watching import side_by_side
 
@@ -30,9 +33,16 @@ _PACKAGES = ("firegym", "gymnasium", "numba", "numpy", "scipy", "stable-baseline
 
 
 def _title(results: Results) -> str:
+    """It names the settings that are not the id's own, since costs under other weights do not compare."""
+    usual = vars(registered_scenario(results.env_id)[0])
+    changed = [
+        f", {name}={setting:g}" if isinstance(setting, Real) else f", given {name}"
+        for name, setting in vars(results.scenario).items()
+        if name != "size" and setting != usual[name]
+    ]
     height, width = results.scenario.shape
     count = len(results.fires)
-    return f"{results.env_id}, {count} fire{'s' * (count > 1)} of {height}×{width} cells"
+    return f"{results.env_id}, {count} fire{'s' * (count > 1)} of {height}×{width} cells{''.join(changed)}"
 
 
 def _cell(found: Estimate, form: str) -> Text:
@@ -114,15 +124,18 @@ def typical_fire(results: Results) -> int:
 
 def save(
     results: Results,
-    folder: Path,
+    folder: str | Path,
     agents: Mapping[str, Any] | None = None,
     notes: Mapping[str, Any] | None = None,
 ) -> None:
     """Write results.json, the plots and, for those of `agents` that have `predict`, fire.gif."""
-    fire = typical_fire(results)
+    folder, fire = Path(folder), typical_fire(results)
     shown = {name: agent for name, agent in (agents or {}).items() if hasattr(agent, "predict")}
-    with (folder / "results.json").open("x", encoding="utf-8") as file:
-        file.write(as_json(results, {**(notes or {}), "gif_fire": fire if shown else None}))
+    record = folder / "results.json"
+    if record.exists():
+        raise FileExistsError(f"{record} exists, and nothing is overwritten")
+    folder.mkdir(parents=True, exist_ok=True)
+    write_atomically(record, as_json(results, {**(notes or {}), "gif_fire": fire if shown else None}).encode())
     plot(results, folder)
     if shown:
         write_gif(folder / "fire.gif", side_by_side(results.env_id, shown, fire=fire, **vars(results.scenario)))

@@ -32,7 +32,7 @@ def estimate(values: np.ndarray) -> Estimate:
         (values,),
         np.mean,
         n_resamples=RESAMPLES,
-        batch=250,
+        batch=min(250, max(2**22 // len(values), 1)),
         confidence_level=CONFIDENCE,
         method="percentile",
         random_state=np.random.default_rng(BOOTSTRAP_SEED),

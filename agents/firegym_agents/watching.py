@@ -12,8 +12,6 @@ from firegym.env import FireEnv
 from firegym.scenario import registered_scenario
 from firegym.viewer import RENDER_FPS
 
-__all__ = ["episode_frames", "has_display", "read_cells", "show", "side_by_side"]
-
 _IN_A_ROW = 3
 _SIDE_IN_A_ROW = 384  # pixels
 

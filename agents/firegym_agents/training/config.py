@@ -6,8 +6,8 @@ from typing import Any, Literal
 
 import tyro
 
-from firegym.scenario import check_number
 from firegym_agents.architecture import Architecture
+from firegym_agents.bounds import check_number
 from firegym_agents.options import ScenarioOptions
 from firegym_agents.training.ppo_settings import PpoSettings
 
@@ -27,7 +27,7 @@ class LossWeights:
     forecast: float = 0.3
     """The cross-entropy of the risk channel against where the fire would go."""
     alive: float = 0.4
-    """In the price: each cell of heat that is left when the rollout ends."""
+    """In the price: each cell of heat that is left when the rollout ends, at the default reward weights."""
     future_ticks: float = 5.0
     """In the price: for how many ticks a fire that is left is taken to burn on as in its last."""
 
@@ -71,9 +71,16 @@ class TrainConfig:
     ppo: PpoSettings = field(default_factory=PpoSettings)
 
     def __post_init__(self) -> None:
-        for name in ("iterations", "batch", "ticks", "curriculum", "forecast_ticks", "interval"):
+        for name in ("out", "resume"):
+            object.__setattr__(self, name, (folder := getattr(self, name)) and Path(folder))
+        if self.method not in ("gradient", "ppo"):
+            raise ValueError(f"method must be 'gradient' or 'ppo', got {self.method!r}")
+        if not isinstance(self.scenario, ScenarioOptions):
+            raise ValueError(f"scenario must be a ScenarioOptions, which takes an id as env, got {self.scenario!r}")
+        for name in ("iterations", "batch", "ticks", "curriculum", "interval"):
             check_number(name, getattr(self, name), 1, whole=True)
-        check_number("validation_fires", self.validation_fires, 0, whole=True)
+        check_number("forecast_ticks", self.forecast_ticks, 1, 10**4, whole=True)
+        check_number("validation_fires", self.validation_fires, 0, 10**6, whole=True)
         check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
         check_number("rate", self.rate, 1e-9, 1)
         check_number("scarce_share", self.scarce_share, 0, 1)

@@ -7,6 +7,7 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
+from firegym.scenario import Scenario
 from firegym.task import Report, Task
 from firegym.torch_fires import TorchFires
 from firegym.torch_numba import step_with_numba
@@ -77,6 +78,11 @@ def _forecast_error(policy: LearnedPolicy, thought: Thought, truth: Tensor) -> T
     return error / awake.clamp(min=1)
 
 
+def _harm(task: Task) -> float:
+    """What fire costs under this task's weights, as a multiple of its cost under the default ones."""
+    return (task.burned_weight / Scenario.burned_weight + task.boundary_weight / Scenario.boundary_weight) / 2
+
+
 def rollout_losses(
     policy: LearnedPolicy, fires: TorchFires, task: Task, config: TrainConfig, forecast_at: int
 ) -> Losses:
@@ -105,10 +111,12 @@ def rollout_losses(
         fires.heat.sum((1, 2)),
     )
     # Within a rollout, slowing a fire scores almost as well as ending it, so what is left must be priced too.
-    future = weights.alive * alive + weights.future_ticks * costs.burned_cost[-1]
+    harm = _harm(task)
+    future = weights.alive * harm * alive + weights.future_ticks * costs.burned_cost[-1]
     price = weights.boundary * boundary + weights.burned * burned + retardant + weights.stray_line * stray_line + future
     # The logarithm keeps the few hopeless fires from drowning the rest.
-    total = price.log1p() + weights.flicker * flicker + weights.forecast * forecast
+    # Dividing by the harm makes the loss the same in whatever unit the reward is.
+    total = (price / (harm or 1)).log1p() + weights.flicker * flicker + weights.forecast * forecast
     return Losses(
         total, boundary, burned, retardant, stray_line, flicker, forecast, alive, torch.stack(burning).sum(0).float()
     )
