@@ -14,7 +14,7 @@ from firegym.landscape import Landscape
 from firegym.rothermel import fuel_table
 from firegym.scenario import Scenario, check_fits, check_number
 from firegym.threads import in_parts, threads_worth_waking
-from firegym.weather import weather_spells
+from firegym.weather import on_grid, weather_spells
 
 MAX_CELLS = 2**28  # over a whole batch; the planes then take about 20 GB
 MAX_ENVS = 2**20  # the smallest takes 13 kB
@@ -152,6 +152,8 @@ class Dealer:
                 check_fits(self.shape, landscape)
             if callable(scenario.weather):
                 weather = _given_weather(scenario.weather(generator))
+        if isinstance(landscape, Landscape) and landscape.true_north:
+            weather = on_grid(weather[0], landscape.true_north), weather[1]
         ground, has_values = _ground(landscape)
         counts = int(scenario.ignitions), int(scenario.head_start)
         numbers = float(scenario.gusts), float(scenario.wind_turn), 0.0 if has_values else float(scenario.town_value)

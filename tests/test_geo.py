@@ -297,7 +297,6 @@ def test_a_south_wind_drives_the_fire_along_its_meridian(write):
     assert north > 0 and abs(np.degrees(np.arctan2(east * np.cos(np.radians(44.4)), north))) < 2
 
 
-@pytest.mark.xfail(reason="the dealer does not turn the wind")
 def test_the_envs_take_bearings_from_true_north(write):
     land = load_landscape(write("grass.tif", 0 * FUEL + 102, **IN_VERMONT))
     observation, _ = gym.make("FireLine-v0", landscape=land, weather=Weather(3, 180), gusts=0).reset(seed=0)
