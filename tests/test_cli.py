@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 from PIL import Image
 from shared_data import SHARED, needs_shared
 
+from firegym import Landscape
 from firegym_agents import load
 from firegym_agents.cli import main
 
@@ -50,6 +52,20 @@ def test_the_trained_agent_leads_on_a_real_landscape(tmp_path):
     agents = json.loads((tmp_path / "runs/benchmark-1/results.json").read_text())["agents"]
     none, hand, nca = (agents[name]["mean"]["cost"]["mean"] for name in ("none", "hand", "nca"))
     assert nca < hand < none
+
+
+def test_demo_reads_its_landscape_once(monkeypatch):
+    reads = []
+    monkeypatch.setattr("firegym.load_landscape", lambda path, **_: reads.append(path) or Landscape([[102] * 8] * 8))
+    main("demo --iterations 1 --fires 1 --landscape land.tif --supply 100".split())
+    assert len(reads) == 1
+
+
+def test_training_ends_with_the_command_that_scores_it_on_its_own_scenario(tmp_path, capsys):
+    main([*"train --iterations 1 --ticks 2 --validation-fires 0 --size 8 --supply 100 --out".split(), "my run"])
+    main([*shlex.split(capsys.readouterr().out.split("with: firegym")[1]), "--fires", "1"])
+    record = json.loads((tmp_path / "runs/benchmark-1/results.json").read_text())
+    assert "my run" in record["agents"] and (record["scenario"]["supply"], record["scenario"]["size"]) == (100, [8, 8])
 
 
 def test_help_loads_nothing_heavy():

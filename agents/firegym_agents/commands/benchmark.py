@@ -16,7 +16,7 @@ class Benchmark:
     """Score agents on the same fires: print a table, and write JSON, plots and a side-by-side GIF."""
 
     agents: tuple[str, ...] = AGENTS
-    """Shipped agents, checkpoints or run folders; also the slow rows, planner and cnn-ppo."""
+    """Shipped agents, checkpoints, run folders or your_module:Policy; also the slow rows, planner and cnn-ppo."""
     fires: int = 128
     """How many of the benchmark's fires to play. No training run can draw them."""
     reference: str = "hand-tuned"

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from firegym_agents.folders import job_folder
+from firegym_agents.options import ScenarioOptions
 from firegym_agents.training.config import TrainConfig, restored
 
 MAX_ROLLOUT = 2**31  # cells × ticks that one process keeps for learning, at 40 bytes or more each
@@ -87,4 +88,5 @@ class Train(TrainConfig):
 
     def run(self) -> None:
         if folder := train(self):
-            print(f"Wrote {folder}. Score it with: firegym benchmark --agents {shlex.quote(str(folder))}")
+            command = ["firegym", "benchmark", "--agents", str(folder), *ScenarioOptions.of_run(folder).flags()]
+            print(f"Wrote {folder}. Score it with: {shlex.join(command)}")

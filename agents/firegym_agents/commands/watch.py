@@ -14,7 +14,7 @@ class Watch:
     """Show an episode in a window, or write it as a GIF."""
 
     agents: tuple[str, ...] = ("nca",)
-    """Shipped agents, checkpoints or run folders. Several are shown side by side on the same fire."""
+    """Shipped agents, checkpoints, run folders or your_module:Policy. Several are shown side by side on one fire."""
     seed: int = 0
     fire: int | None = None
     """The number of a benchmark fire, in place of the seed's."""
@@ -54,7 +54,7 @@ class Play:
     """Open the playground: paint a fire, pause it, and read one cell's mind."""
 
     agent: str = "nca"
-    """A shipped agent, a checkpoint or a run folder."""
+    """A shipped agent, a checkpoint, a run folder or your_module:Policy."""
     seed: int = 0
     scenario: tyro.conf.OmitArgPrefixes[ScenarioOptions] = field(default_factory=ScenarioOptions)
 
