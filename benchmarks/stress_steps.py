@@ -222,9 +222,6 @@ def main(steps: int = 10_000_000, seed: int = 0) -> None:
         made[name] += played
         cases, refused = cases + 1, refused + (not played)
 
-    for name in FRONT_ENDS:
-        for shape in LARGE:
-            play_new(name, [shape], 40)
     # These live through all rounds, in which the others come and go, so a leak of either kind shows.
     lasting, memory = {name: Case(name, 0, SMALL, extreme=0) for name in FRONT_ENDS}, []
     for done in range(1, ROUNDS + 1):
@@ -234,6 +231,9 @@ def main(steps: int = 10_000_000, seed: int = 0) -> None:
                 play_new(name, SMALL, STEPS_A_CASE if share > 0.05 else STEPS_A_CASE // 4)
         memory.append(resident_mib())
         print(f"{made.total():>11,} steps, {memory[-1]:.0f} MiB, {time.process_time():.0f} s of CPU", flush=True)
+    for name in FRONT_ENDS:  # last, since the memory that these free would hide a leak
+        for shape in LARGE:
+            play_new(name, [shape], 40)
     print(*(f"{name}: {count:,}" for name, count in made.items()), sep="\n")
     print(f"{cases} cases, of which {refused} were refused since nothing burns")
     growth = min(memory[-3:]) - min(memory[1:4])

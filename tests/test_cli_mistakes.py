@@ -93,19 +93,14 @@ def files_of_at_most(size):
         ("train --device cuda:99", "not available"),
         ("train --device gpu --method ppo", "not available"),
         ("train --resume nowhere", "no run to resume"),
-        ("train --batch 100000", "limit"),
-        ("train --size 4096", "limit"),
-        ("train --ticks 1000000000", "limit"),
-        ("train --method ppo --ppo.rollout 1000000", "limit"),
         ("train --method ppo --supply 0", "nothing to learn"),
         (f"train --seed {10**400}", "seed must be"),
-        ("demo --size 4096", "limit"),
         ("demo --fires 1000001", "fires must be"),
         ("demo --iterations 0", "iterations must be"),
         ("benchmark --fires 0", "fires must be"),
         ("benchmark --env nowhere:Gale-v0", "nowhere"),
         ("benchmark --env ./mine.py:Gale-v0", "module's name"),
-        ("tune --population 1000000000", "population must be"),
+        ("tune --population 3", "population must be"),
         ("watch", "no display"),
         ("watch --seed -1", "seed must be"),
         ("watch --gif a.gif --fire -1", "'fire' must be"),
@@ -132,7 +127,7 @@ def test_an_options_own_check_speaks_for_itself_on_any_terminal(option, start, u
 @pytest.mark.parametrize("command", COMMANDS)
 def test_a_bad_scenario(command):
     refused(f"{command} --env Fireline", "no scenario.*FireLine-v0")
-    refused(f"{command} --size 4097", "size must be")
+    refused(f"{command} --size 7", "size must be")
     refused(f"{command} --supply -1", "supply must be")
     refused(f"{command} --weather nowhere.csv", "nowhere.csv")
 

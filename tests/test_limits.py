@@ -1,0 +1,100 @@
+"""Past a limit comes a refusal, before any memory is taken. `benchmarks/stress_limits.py` runs the largest map."""
+
+import mmap
+import sys
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+from firegym import Scenario, TorchEnv, Weather, dealer, gif
+from firegym_agents.cli import main
+from firegym_agents.sb3 import FireVecEnv
+
+BATCHES = [gym.make_vec, TorchEnv, FireVecEnv]
+
+
+@pytest.fixture
+def little_memory():
+    """256 MiB more than the process has now."""
+    if sys.platform != "linux":
+        pytest.skip("the cap is Linux's")
+    import resource
+
+    before, now = resource.getrlimit(resource.RLIMIT_AS), int(Path("/proc/self/statm").read_text().split()[0])
+    resource.setrlimit(resource.RLIMIT_AS, (now * mmap.PAGESIZE + 2**28, before[1]))
+    yield
+    resource.setrlimit(resource.RLIMIT_AS, before)
+
+
+@pytest.mark.parametrize("make", [gym.make, *BATCHES])
+@pytest.mark.parametrize("size", [4097, (8, 4097), 10**30])
+def test_a_map_past_the_limit(make, size, little_memory):
+    with pytest.raises(ValueError, match="from 8 to 4096"):
+        make("FireLine-v0", size=size)
+
+
+@pytest.mark.parametrize("make", BATCHES)
+@pytest.mark.parametrize(
+    ("count", "arguments", "limit"),
+    [
+        (17, {"size": 4096}, "268,435,456 cells"),
+        (np.int32(256), {"size": 4096}, "268,435,456 cells"),
+        (10**400, {}, "268,435,456 cells"),
+        (2**20 + 1, {"size": 8}, "1,048,576 in a batch"),
+        (2**16, {"size": 8, "weather": dict.fromkeys(range(257), Weather())}, "16,777,216 spells"),
+    ],
+    ids=["cells", "int32", "absurd", "envs", "weather"],
+)
+def test_a_batch_past_a_limit(make, count, arguments, limit, little_memory):
+    with pytest.raises(ValueError, match=f"limit of {limit}"):
+        make("FireLine-v0", count, **arguments)
+
+
+@pytest.mark.parametrize(("count", "size"), [(16, 4096), (2**20, 16)])
+def test_a_batch_at_the_limits_is_taken(count, size):
+    assert dealer.Dealer(Scenario(size=size)).check_count(count) is None
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(f"{command} --size 4097" for command in ("demo", "train", "benchmark", "tune", "watch --gif a.gif", "play")),
+        "demo --size 4096",
+        "train --size 4096",
+        "train --batch 10000",
+        "train --batch 2000000 --size 8 --ticks 1",
+        "train --ticks 1000000000",
+        "train --validation-fires 1000000000000",
+        "train --method ppo --size 4096",
+        "train --method ppo --ppo.rollout 1000000",
+        "benchmark --fires 1000000000",
+        "tune --population 1000000000",
+        "tune --fires 1000000000",
+    ],
+)
+def test_a_command_past_a_limit(command, tmp_path, monkeypatch, little_memory):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("firegym_agents.playground.has_display", lambda: True)
+    monkeypatch.setattr("torch.cuda.is_available", lambda: False)  # CUDA reserves far more addresses than the cap
+    with pytest.raises(SystemExit, match=r"exceed .*limit of|must be a whole number"):
+        main(command.split())
+    assert not any(tmp_path.iterdir())
+
+
+def test_a_long_weather_series_is_worked_out_once(monkeypatch):
+    scenario = Scenario(weather={minute: Weather(dead_moisture=0.05 + minute / 1000) for minute in range(9)})
+    first = dealer.Dealer(scenario).numbered([0])
+    monkeypatch.setattr(dealer, "fuel_table", None)
+    np.testing.assert_array_equal(dealer.Dealer(scenario).numbered([0]).fuel_tables, first.fuel_tables)
+
+
+@pytest.mark.parametrize(("count", "shown"), [(5, [0, 1, 2, 3, 4]), (15, [0, 4, 8, 12, 14]), (17, [0, 4, 8, 12, 16])])
+def test_a_long_gif_skips_frames_and_keeps_its_pace_and_end(count, shown, tmp_path, monkeypatch):
+    monkeypatch.setattr(gif, "_MOST_PIXELS", 5 * 2 * 2)
+    gif.write_gif(tmp_path / "a.gif", (np.full((2, 2, 3), 10 * n, np.uint8) for n in range(count)), fps=10)
+    with Image.open(tmp_path / "a.gif") as film:
+        frames = [(at.convert("L").getpixel((0, 0)) // 10, at.info["duration"]) for at in ImageSequence.Iterator(film)]
+    assert frames == [*((n, 100 * shown[1]) for n in shown[:-1]), (count - 1, 1000)]
