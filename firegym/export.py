@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
+from firegym.files import write_atomically
 from firegym.geo import FilePath
 from firegym.landscape import Georeference, Landscape
 
@@ -28,7 +29,7 @@ def save_raster(path: FilePath, layer: ArrayLike, landscape: Landscape, *, name:
     side = landscape.cell_size
     place = landscape.georeference or Georeference(None, 0.0, side * landscape.shape[0], side, side)
     # GDAL only logs a failed write, as on a full disk, where Python raises.
-    Path(path).write_bytes(geotiff_bytes(grid, place, _NODATA, name, unit))
+    write_atomically(Path(path), geotiff_bytes(grid, place, _NODATA, name, unit))
 
 
 def save_arrival(path: FilePath, arrival: ArrayLike, landscape: Landscape) -> None:
