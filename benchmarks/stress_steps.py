@@ -5,6 +5,7 @@
 It fails at the first NaN or value outside the declared spaces, naming the case, and if memory grows. Linux only.
 """
 
+import ctypes
 import gc
 import mmap
 import time
@@ -207,6 +208,7 @@ class Case:
 
 def resident_mib() -> float:
     gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)  # glibc keeps freed pages, and so would show the largest case so far
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE / 2**20
 
 
