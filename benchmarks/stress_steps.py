@@ -238,7 +238,8 @@ def main(steps: int = 10_000_000, seed: int = 0) -> None:
             play_new(name, [shape], 40)
     print(*(f"{name}: {count:,}" for name, count in made.items()), sep="\n")
     print(f"{cases} cases, of which {refused} were refused since nothing burns")
-    growth = min(memory[-3:]) - min(memory[1:4])
+    # The lasting TorchEnvs hold up to six steps of graph when a round ends, and none after every fourth.
+    growth = min(memory[-4:]) - min(memory[:4])
     assert growth < MOST_GROWTH, f"memory grew by {growth:.0f} MiB"
 
 

@@ -149,6 +149,8 @@ def test_reset_options_reach_every_fire():
 
 @every_mode
 def test_recorded_episode_statistics_are_the_sums_of_the_rewards(mode):
+    if mode is AutoresetMode.SAME_STEP and gym.__version__.startswith(("1.2.", "1.3.")):
+        pytest.skip("before Gymnasium 1.4 this wrapper drops an episode's first reward in this mode")
     envs = wrappers.RecordEpisodeStatistics(native(mode=mode))
     envs.reset(seed=0)
     sums, expected = np.zeros(4), []
