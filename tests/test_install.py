@@ -59,7 +59,7 @@ def test_the_dependencies_are_exactly_what_is_imported():
     modules -= {*sys.stdlib_module_names, *(package.name for package in PACKAGES)}
     distributions = packages_distributions()
     used = {distributions[module][0].lower().replace("_", "-") for module in modules}
-    assert used | {"tensorboard"} == declared  # torch.utils.tensorboard imports that one
+    assert used == declared
 
 
 @pytest.fixture
