@@ -79,8 +79,11 @@ def test_a_kernel_is_cached_until_a_file_that_it_calls_changes(run_kernel, tmp_p
     assert run_kernel().stdout == "0.25 compiled\n"
 
 
-def test_a_kernel_runs_where_no_cache_can_be_written(run_kernel, tmp_path):
-    (tmp_path / "__pycache__").touch()  # a file in the folder's place stops even root
+def test_every_module_imports_and_a_kernel_runs_where_no_cache_can_be_written(run_kernel, tmp_path):
+    modules = [path.relative_to(tmp_path).with_suffix("") for path in tmp_path.glob("firegym/**/[!_]*.py")]
+    (tmp_path / "script.py").write_text("".join(f"import {'.'.join(module.parts)}\n" for module in modules) + KERNEL)
+    for path in list(tmp_path.rglob("*.py")):
+        path.with_name("__pycache__").touch()  # a file in the folder's place stops even root
     done = run_kernel()
-    assert done.stdout == "0.5 compiled\n"
+    assert done.stdout.endswith("0.5 compiled\n")
     assert "NUMBA_CACHE_DIR" in done.stderr

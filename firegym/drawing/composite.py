@@ -3,11 +3,11 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from firegym.drawing.colours import PALETTE, Palette
 from firegym.fires import BURNED, FUEL_ROW, HEAT, RETARDANT, SLOPE_EAST, SLOPE_NORTH, WETNESS, WORTH
 from firegym.fuel_models import PARAMETERS
+from firegym.jit import compiled, inlined, kernel
 
 _RISK_OPACITY = 0.85  # at most; the ground shows through
 _LAYERS = (FUEL_ROW, WETNESS, WORTH, BURNED, SLOPE_EAST, SLOPE_NORTH, RETARDANT, HEAT)
@@ -46,7 +46,7 @@ def block_peaks(plane: np.ndarray, block: int) -> np.ndarray:
     return peaks
 
 
-@njit(cache=True, inline="always")
+@inlined
 def _peak(plane: np.ndarray, top: int, left: int, block: int) -> float:
     peak = plane[top, left]
     if block > 1:
@@ -56,14 +56,19 @@ def _peak(plane: np.ndarray, top: int, left: int, block: int) -> float:
     return peak
 
 
-@njit("void(float32[:, :], int64, float32[:, ::1])", cache=True)
+@kernel
 def _fill_peaks(plane: np.ndarray, block: int, peaks: np.ndarray) -> None:
     for y in range(peaks.shape[0]):
         for x in range(peaks.shape[1]):
             peaks[y, x] = _peak(plane, y * block, x * block, block)
 
 
-@njit(cache=True)
+# One version serves every layout, so that a change of view never waits for the compiler.
+_fill_peaks.compile("void(float32[:, :], int64, float32[:, ::1])")
+_fill_peaks.disable_compile()
+
+
+@compiled
 def _over(under: tuple[float, ...], top: tuple[float, ...], opacity: float) -> tuple[float, ...]:
     if not opacity > 0:  # NaN in an agent's risk draws nothing
         return under
@@ -75,7 +80,7 @@ def _over(under: tuple[float, ...], top: tuple[float, ...], opacity: float) -> t
     )
 
 
-@njit(cache=True, error_model="numpy")
+@kernel
 def _colour_cells(
     planes: np.ndarray,
     risk: np.ndarray,
