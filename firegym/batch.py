@@ -10,30 +10,36 @@ from firegym import numba_step
 from firegym.dealer import Dealer
 from firegym.fires import Fires, gust_at
 from firegym.lanes import LANES
+from firegym.memory import Recycler
+from firegym.numba_weather import spell_now
 from firegym.scenario import Scenario
 from firegym.task import CHANNELS
 
 NO_OBSERVATIONS = np.zeros((0, 0, 0, 0), np.float32)
 
 
-def observation_space(shape: tuple[int, int]) -> spaces.Box:
-    return spaces.Box(-1, 1, (len(CHANNELS), *shape), np.float32)
+def _box(shape: tuple[int, ...]) -> spaces.Box:
+    """From -1 to 1. A large one's bounds are read-only views: in full they would be larger than the fires."""
+    if math.prod(shape) <= 2**16:
+        return spaces.Box(-1, 1, shape, np.float32)
+    box = spaces.Box(-1, 1, (1,) * len(shape), np.float32)
+    box._shape = shape
+    for name in ("low", "high", "bounded_below", "bounded_above"):
+        setattr(box, name, np.broadcast_to(getattr(box, name), shape))
+    return box
 
 
-def action_space(shape: tuple[int, int]) -> spaces.Box:
-    return spaces.Box(-1, 1, shape, np.float32)
+def observation_space(shape: tuple[int, int], *batch: int) -> spaces.Box:
+    return _box((*batch, len(CHANNELS), *shape))
 
 
-def aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
-    """float32 that starts on a cache line."""
-    memory = np.empty(math.prod(shape) + 16, np.float32)
-    skip = -memory.ctypes.data % 64 // 4
-    return memory[skip : skip - 16].reshape(shape)
+def action_space(shape: tuple[int, int], *batch: int) -> spaces.Box:
+    return _box((*batch, *shape))
 
 
 def wind_now(fires: Fires, i: int = 0) -> tuple[float, float]:
     """Midflame wind in m/s, towards east and north."""
-    east, north = fires.winds[i, numba_step.spell_now(fires, i), gust_at(fires.ticks[i])].tolist()
+    east, north = fires.winds[i, spell_now(fires, i), gust_at(fires.ticks[i])].tolist()
     return east, north
 
 
@@ -44,7 +50,7 @@ class Batch:
         self.task = np.array(scenario.task)
         self.rewards, self.out = np.zeros(count), np.zeros(count, bool)
         self.all_rows = np.arange(count)
-        self.observation_shape = (count, len(CHANNELS), *scenario.shape)
+        self.observation_memory = Recycler((count, len(CHANNELS), *scenario.shape))
         self._requested = np.zeros(count)
         self._action_shape = (count, *scenario.shape)
         self._spare_columns = -scenario.shape[1] % LANES

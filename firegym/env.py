@@ -48,7 +48,7 @@ class FireEnv(gym.Env[np.ndarray, ArrayLike]):
         if not self._started:
             raise gym.error.ResetNeeded("call reset() before step()")
         batch = self.batch
-        observations = np.empty(batch.observation_shape, np.float32)
+        observations = batch.observation_memory.empty()
         batch.step(batch.checked(action, self._shape), batch.all_rows, observations)
         return observations[0], batch.rewards.item(), batch.out.item(), False, self._finish()
 

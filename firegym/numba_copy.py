@@ -4,6 +4,7 @@ import numpy as np
 
 from firegym.jit import compiled
 from firegym.lanes import LANES, load, store, stream
+from firegym.memory import STREAMED_BYTES
 
 
 @compiled
@@ -29,7 +30,11 @@ def copy_out(plane: np.ndarray, out: np.ndarray) -> None:
 @compiled
 def streams(observations: np.ndarray) -> bool:
     """Whether observations are too large for the cache, and laid out so that they can be written past it."""
-    return observations.nbytes > 2**22 and observations.ctypes.data % 32 == 0 and observations.shape[3] % LANES == 0
+    return (
+        observations.nbytes > STREAMED_BYTES
+        and observations.ctypes.data % 32 == 0
+        and observations.shape[3] % LANES == 0
+    )
 
 
 @compiled

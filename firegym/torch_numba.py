@@ -10,9 +10,9 @@ from torch import Tensor
 from torch.autograd.function import once_differentiable
 
 from firegym import numba_gradients
-from firegym.batch import aligned_empty
 from firegym.fires import EDGE, Fires
 from firegym.lanes import LANES
+from firegym.memory import aligned_empty
 from firegym.task import CHANNELS, Task
 from firegym.threads import in_parts, threads_worth_waking
 from firegym.torch_fires import TorchFires

@@ -6,15 +6,16 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
-from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
-from firegym.batch import NO_OBSERVATIONS, Batch, action_space, aligned_empty, observation_space
+from firegym.batch import NO_OBSERVATIONS, Batch, action_space, observation_space
 from firegym.dealer import draw_key, seed_generators
 from firegym.scenario import Scenario, time_limit
-from firegym.task import as_info
+from firegym.task import Report, as_info
 from firegym.threads import checked_threads, in_parts, threads_worth_waking
 from firegym.viewer import RENDER_FPS, RENDER_MODES, Viewer
+
+_MASK_KEYS = tuple(f"_{name}" for name in Report._fields)
 
 
 class FireVectorEnv(VectorEnv):
@@ -25,6 +26,9 @@ class FireVectorEnv(VectorEnv):
         autoreset_mode: Any of Gymnasium's three.
         copy: If False, observations are a read-only view of the state, which the next step changes.
         num_threads: By default, the cores that the process may use.
+
+    Attributes:
+        elapsed_steps: Of each env's episode. It is truncated when they reach the time limit.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
@@ -39,6 +43,7 @@ class FireVectorEnv(VectorEnv):
         render_mode: str | None = None,
         **arguments: Any,
     ) -> None:
+        self._viewer = Viewer(render_mode)  # first, since Gymnasium may close an env that was refused
         self.scenario = Scenario(**arguments)
         self.num_envs, self.copy, self.render_mode = num_envs, copy, render_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
@@ -50,12 +55,12 @@ class FireVectorEnv(VectorEnv):
         self.batch = Batch(self.scenario, num_envs, threads)
         self._threads = threads_worth_waking(num_envs * shape[0] * shape[1], threads)
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
-        self._steps, self._ended = np.zeros(num_envs, np.int64), np.zeros(num_envs, bool)
+        self.elapsed_steps, self._ended = np.zeros(num_envs, np.int64), np.zeros(num_envs, bool)
         self._started = np.zeros(num_envs, bool)
-        self._viewer = Viewer(render_mode)
+        self._plain_step = False  # every env has started and none has ended, which spares most steps their checks
         self.single_observation_space, self.single_action_space = observation_space(shape), action_space(shape)
-        self.observation_space = _batched(self.single_observation_space, num_envs)
-        self.action_space = _batched(self.single_action_space, num_envs)
+        self.observation_space = observation_space(shape, num_envs)
+        self.action_space = action_space(shape, num_envs)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
@@ -68,30 +73,28 @@ class FireVectorEnv(VectorEnv):
         seed_generators(seed, self._generators, rows)
         fresh = self.batch.dealer.start([self._generators[row] for row in rows], options)
         self.batch.fires = fresh if mask.all() else self.batch.fires.with_rows(rows, fresh)
-        self._steps[rows], self._ended[rows], self._started[rows] = 0, False, True
+        self.elapsed_steps[rows], self._ended[rows], self._started[rows] = 0, False, True
+        self._plain_step = False
         observations = self.batch.observations()
         return observations.copy() if self.copy else observations, self._finish(mask)
 
     def step(self, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         batch, ended = self.batch, self._ended
-        if not self._started.all():
-            raise gym.error.ResetNeeded("call reset() before step()")
-        if self.autoreset_mode is AutoresetMode.DISABLED and ended.any():
-            raise gym.error.ResetNeeded(f"envs {np.flatnonzero(ended).tolist()} have ended; reset them with reset_mask")
+        running = batch.all_rows if self._plain_step else self._running()
         checked = batch.checked(actions, self.action_space.shape or ())
-        observations = aligned_empty(batch.observation_shape) if self.copy else NO_OBSERVATIONS
+        observations = batch.observation_memory.empty() if self.copy else NO_OBSERVATIONS
 
-        running = np.flatnonzero(~ended)
         in_parts(lambda part: batch.step(checked, running[part], observations), len(running), self._threads)
-        self._steps += 1
+        self.elapsed_steps += 1
         if len(running) < self.num_envs:
             batch.rewards[ended], batch.out[ended] = 0, False
             self._restart(ended, observations)
-        terminated, truncated = batch.out.copy(), self._steps >= self._limit
+        terminated, truncated = batch.out.copy(), self.elapsed_steps >= self._limit
         self._ended = terminated | truncated
+        self._plain_step = not np.count_nonzero(self._ended)
 
         final = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any():
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and not self._plain_step:
             ended, self._ended = self._ended, np.zeros(self.num_envs, bool)
             last = np.full(self.num_envs, None, object)
             for row in np.flatnonzero(ended):
@@ -103,23 +106,39 @@ class FireVectorEnv(VectorEnv):
                 "_final_info": ended.copy(),
             }
             self._restart(ended, observations)
-        infos = self._finish(self._started) | final
+        infos = self._finish() | final
         return observations if self.copy else batch.observations(), batch.rewards.copy(), terminated, truncated, infos
+
+    def _running(self) -> np.ndarray:
+        ended = self._ended
+        if not self._started.all():
+            raise gym.error.ResetNeeded("call reset() before step()")
+        if self.autoreset_mode is AutoresetMode.DISABLED and ended.any():
+            raise gym.error.ResetNeeded(f"envs {np.flatnonzero(ended).tolist()} have ended; reset them with reset_mask")
+        return np.flatnonzero(~ended)
 
     def _restart(self, mask: np.ndarray, observations: np.ndarray) -> None:
         batch, rows = self.batch, np.flatnonzero(mask)
         batch.fires = batch.dealer.deal(batch.fires, rows, [draw_key(self._generators[row]) for row in rows])
-        self._steps[rows] = 0
+        self.elapsed_steps[rows] = 0
         if self.copy:
             states = batch.observations()
             for row in rows:
                 observations[row] = states[row]
 
-    def _infos(self, mask: np.ndarray) -> dict[str, Any]:
-        infos = as_info(np.ascontiguousarray(self.batch.fires.reports.T) * mask)
-        return infos | {f"_{name}": mask.copy() for name in infos}
+    def _infos(self, mask: np.ndarray | None) -> dict[str, Any]:
+        """Of the envs in `mask`, or of all."""
+        reports = self.batch.fires.reports.T.copy()
+        if mask is None:
+            mask = self._started
+        else:
+            reports *= mask
+        infos = as_info(reports)
+        for key in _MASK_KEYS:
+            infos[key] = mask.copy()
+        return infos
 
-    def _finish(self, mask: np.ndarray) -> dict[str, Any]:
+    def _finish(self, mask: np.ndarray | None = None) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
         return self._infos(mask)
@@ -129,13 +148,3 @@ class FireVectorEnv(VectorEnv):
 
     def close_extras(self, **kwargs: Any) -> None:
         self._viewer.close()
-
-
-def _batched(space: gym.spaces.Box, count: int) -> gym.spaces.Box:
-    """What `batch_space` gives, with bounds that are views: in full they would be larger than the fires."""
-    batched = batch_space(space, 1)
-    assert isinstance(batched, gym.spaces.Box)
-    batched._shape = (count, *space.shape)
-    for name in ("low", "high", "bounded_below", "bounded_above"):
-        setattr(batched, name, np.broadcast_to(getattr(space, name), batched._shape))
-    return batched
