@@ -7,7 +7,7 @@ import pytest
 import safetensors.torch
 import torch
 
-from firegym import CHANNELS
+from firegym import CHANNELS, Landscape
 from firegym_agents import AGENTS, evaluate, load
 from firegym_agents.agent import CellAgent
 from firegym_agents.architecture import Architecture
@@ -34,6 +34,22 @@ def test_a_batch_gives_what_single_observations_give(name, observations):
         action, own = agent.predict(observations[1], own, deterministic=True)
         assert actions.shape == (3, 40, 52) and actions.dtype == np.float32 and abs(actions).max() <= 1
         np.testing.assert_allclose(actions[1], action, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", CELL_AGENTS)
+@pytest.mark.parametrize("ignition", [(40, 70), (2, 1)], ids=["inland", "in a corner"])
+def test_predict_gives_what_the_policy_gives_on_the_whole_map(name, ignition):
+    env = gym.make("FireLine-v0", size=(90, 120), landscape=Landscape(np.full((90, 120), 102)))
+    agent, state, thought = load(name), None, None
+    observation, _ = env.reset(seed=0, options={"ignition": ignition})
+    for _ in range(6):
+        action, state = agent.predict(observation, state)
+        with torch.no_grad():
+            thought = agent.policy(torch.tensor(observation)[:, None].unbind(), thought)
+        np.testing.assert_allclose(action, agent.policy.action(thought)[0], atol=1e-6)
+        np.testing.assert_allclose(state, thought.layout.put(thought.cells)[0], atol=1e-6)
+        observation = env.step(action)[0]
+    assert action.any()
 
 
 def test_episode_start_clears_the_memory(observations):

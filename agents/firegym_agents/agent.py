@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from firegym import CHANNELS
 from firegym_agents.policy import FIRST_MEMORY, REQUEST, RISK, FirePolicy
 
+_HEAT = CHANNELS.index("heat")
+
 
 class Agent(Protocol):
     """Anything with this method can be evaluated and watched, a Stable-Baselines3 model included."""
@@ -25,6 +27,15 @@ def _checked(observation: ArrayLike) -> np.ndarray:
             f"an observation has shape ({len(CHANNELS)}, H, W), or (N, ...) for a batch, got {planes.shape}"
         )
     return planes
+
+
+def _around_heat(heat: np.ndarray, margin: int) -> list[slice]:
+    """The rows and the columns within `margin` of any heat in a batch (N, H, W)."""
+    hot, spans = (heat != 0).any(0), []
+    for axis in (1, 0):
+        lines = np.flatnonzero(hot.any(axis))
+        spans.append(slice(max(lines[0] - margin, 0), lines[-1] + margin + 1) if len(lines) else slice(0, 1))
+    return spans
 
 
 class UniformAgent:
@@ -63,21 +74,25 @@ class CellAgent:
         planes = _checked(observation)
         batch = planes.reshape(-1, *planes.shape[-3:])
         shape = (*planes.shape[:-3], self.policy.channels, *planes.shape[-2:])
+        if state is not None and np.shape(state) != shape:
+            raise ValueError(f"the state must have shape {shape} for this observation, got {np.shape(state)}")
+        # Everything else sleeps, so a small fire on a large map costs little more than on a small one.
+        near = (..., *_around_heat(batch[:, _HEAT], self.policy.reach + 1))
         device, before = self.policy.nca.filters.device, None
         if state is not None:
-            if np.shape(state) != shape:
-                raise ValueError(f"the state must have shape {shape} for this observation, got {np.shape(state)}")
-            before = torch.as_tensor(state, dtype=torch.float32, device=device).reshape(-1, *shape[-3:])
+            before = torch.tensor(np.reshape(state, (-1, *shape[-3:]))[near], dtype=torch.float32, device=device)
             if episode_start is not None and np.any(episode_start):
-                before = before * torch.tensor(np.logical_not(episode_start), device=device).view(-1, 1, 1, 1)
-        seen = torch.from_numpy(batch.swapaxes(0, 1).copy()).to(device).unbind()
-        fixed_draws = deterministic and self.policy.nca.update_rate < 1
-        with torch.random.fork_rng(enabled=fixed_draws):
-            if fixed_draws:
+                before *= torch.tensor(np.logical_not(episode_start), device=device).view(-1, 1, 1, 1)
+        seen = torch.from_numpy(batch[near].swapaxes(0, 1).copy()).to(device).unbind()
+        if deterministic and self.policy.nca.update_rate < 1:
+            with torch.random.fork_rng():
                 torch.manual_seed(0)
+                thought = self.policy(seen, before)
+        else:
             thought = self.policy(seen, before)
-        action, state = self.policy.action(thought).cpu().numpy(), thought.layout.put(thought.cells).cpu().numpy()
-        return (action, state) if planes.ndim == 4 else (action[0], state[0])
+        action, state = np.zeros((*shape[:-3], *shape[-2:]), np.float32), np.zeros(shape, np.float32)
+        action[near], state[near] = self.policy.action(thought).cpu(), thought.layout.put(thought.cells).cpu()
+        return action, state
 
     def read(self, state: np.ndarray) -> dict[str, np.ndarray]:
         """A state's planes by name: "risk" and "request" from 0 to 1, then "memory 1" and so on."""

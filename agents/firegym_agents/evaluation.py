@@ -84,7 +84,10 @@ def _play(agent: Agent, batch: Batch, numbers: Sequence[int], limit: int) -> Out
     running, shown, state = batch.all_rows, batch.all_rows, None
     for tick in range(limit):
         starts = np.full(len(shown), tick == 0)
-        answer = agent.predict(batch.observations()[shown], state, starts, deterministic=True)
+        seen = batch.observations()
+        if len(shown) < len(seen) or not isinstance(agent, CellAgent):  # other agents may keep or alter what they see
+            seen = seen[shown]
+        answer = agent.predict(seen, state, starts, deterministic=True)
         if not (isinstance(answer, tuple | list) and len(answer) == 2):
             raise ValueError(f"`predict` must return the pair (action, state), got {type(answer).__name__}")
         action, state = answer

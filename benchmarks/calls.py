@@ -1,0 +1,125 @@
+"""Time every public call and every command, on a small input and a large one, and print a table.
+
+    python benchmarks/calls.py
+
+Sizes are odd on purpose: nothing was tuned to them. Times are CPU time, with numba's cache warm.
+"""
+
+import os
+import resource
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from itertools import count
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import torch
+import tyro
+from scipy.ndimage import gaussian_filter
+
+import firegym
+import firegym_agents
+
+SMALL, LARGE = (37, 51), (1500, 1900)
+Row = tuple[str, Callable[[], object]]
+
+COMMANDS = (
+    "--help",
+    "train --help",
+    "watch --gif {out}.gif",
+    "watch --gif {out}.gif --size 700 900",
+    "benchmark --out {out}",
+    "benchmark --agents nca --fires 4 --size 700 900 --out {out}",
+    "train --iterations 10 --validation-fires 0 --out {out}",
+    "train --iterations 10 --validation-fires 0 --size 300 380 --out {out}",
+    "train --method ppo --ppo.steps 5000 --validation-fires 0 --out {out}",
+    "train --method ppo --ppo.steps 5000 --validation-fires 0 --size 300 380 --out {out}",
+    "tune --generations 1 --fires 8 --out {out}",
+)
+
+
+def milliseconds(call: Callable[[], object], seconds: float = 0.4) -> float:
+    """The median, after a first call that is not counted."""
+    call()
+    times: list[float] = []
+    while sum(times) < seconds:
+        start = time.process_time()
+        call()
+        times.append(time.process_time() - start)
+    return 1e3 * statistics.median(times)
+
+
+def stepping(env: gym.Env | gym.vector.VectorEnv | firegym.TorchEnv, action: object) -> Callable[[], object]:
+    env.reset(seed=0)
+    return lambda: env.step(action)
+
+
+def env_calls(shape: tuple[int, int]) -> Iterator[Row]:
+    action = np.random.default_rng(0).uniform(-1, 1, (3, *shape)).astype(np.float32)
+    yield "`gym.make`", lambda: gym.make("FireLine-v0", size=shape)
+    env = gym.make("FireLine-v0", size=shape, render_mode="rgb_array")
+    yield "`reset`", lambda: env.reset(seed=0)
+    yield "`render`", env.render
+    yield "`step`", stepping(env, action[0])
+    yield "`step`, `make_vec` of 3", stepping(gym.make_vec("FireLine-v0", 3, size=shape, num_threads=1), action)
+    yield "`step`, `TorchEnv` of 3", stepping(firegym.TorchEnv("FireLine-v0", 3, size=shape), torch.tensor(action))
+    observation = env.reset(seed=0)[0]
+    for name in ("hand-tuned", "nca", "ppo"):
+        agent = firegym_agents.load(name)
+        state = agent.predict(observation)[1]
+        yield f"`predict`, `{name}`", lambda agent=agent, state=state: agent.predict(observation, state)
+    nca = firegym_agents.load("nca")
+    yield "`evaluate`, `nca`, one fire", lambda: firegym_agents.evaluate(nca, fires=1, size=shape)
+
+
+def landscape_calls(shape: tuple[int, int], folder: Path) -> Iterator[Row]:
+    chance, names = np.random.default_rng(0), count()
+    hills = gaussian_filter(chance.normal(size=shape), 6)
+    fuel = np.array([102, 122, 142, 165])[np.digitize(hills / hills.std(), [-0.7, 0, 0.7])]
+    yield "`Landscape`", lambda: firegym.Landscape(fuel, elevation=500 * hills)
+    land, middle = firegym.Landscape(fuel, elevation=500 * hills), (shape[0] // 2, shape[1] // 2)
+    series = {60.0 * hour: firegym.Weather(2 + hour % 3, 10 * hour, 0.04 + 0.002 * hour) for hour in range(24)}
+    yield "`simulate`, a day", lambda: firegym.simulate(land, firegym.Weather(), middle, 1440)
+    yield "`simulate`, a day of hourly weather", lambda: firegym.simulate(land, series, middle, 1440)
+    arrival = firegym.simulate(land, series, middle, 1440)
+    yield "`save_arrival`", lambda: firegym.save_arrival(folder / f"{shape[0]}-{next(names)}.tif", arrival, land)
+    firegym.save_raster(path := folder / f"fuel-{shape[0]}.tif", fuel, land)
+    yield "`load_landscape`", lambda: firegym.load_landscape(path)
+    windows = gym.make("FireLine-v0", landscape=land, size=32)
+    yield "`reset`, a 32×32 window of it", windows.reset
+
+
+def command_seconds(command: str) -> float:
+    def used() -> float:
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+    start = used()
+    one_thread = os.environ | {"NUMBA_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+    line = [sys.executable, "-m", "firegym_agents", *command.split()]
+    subprocess.run(line, check=True, capture_output=True, env=one_thread)
+    return used() - start
+
+
+def main(calls: bool = True, commands: bool = True) -> None:
+    torch.set_num_threads(1)
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        if calls:
+            print("| Call, in ms | {}×{} | {}×{} |\n|---|--:|--:|".format(*SMALL, *LARGE))
+            for rows in (env_calls, lambda shape: landscape_calls(shape, folder)):
+                for (title, small), (_, large) in zip(rows(SMALL), rows(LARGE), strict=True):
+                    print(f"| {title} | {milliseconds(small):,.2f} | {milliseconds(large):,.1f} |", flush=True)
+        if commands:
+            print("\n| `firegym` | Seconds |\n|---|--:|")
+            for number, command in enumerate(COMMANDS):
+                shown = command.replace(" --out {out}", "").replace("{out}", "fire")
+                print(f"| `{shown}` | {command_seconds(command.format(out=folder / str(number))):.2f} |", flush=True)
+
+
+if __name__ == "__main__":
+    tyro.cli(main)
