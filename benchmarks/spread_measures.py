@@ -141,7 +141,8 @@ def real_fires(shared: Path) -> dict[str, Comparison]:
         for fire in read_table(shared / "reference/fires.csv"):
             land = load_landscape(shared / "landscapes" / fire["landscape"])
             window = land.window(fire["row0"], fire["col0"], (fire["size"], fire["size"]))
-            weather = Weather(fire["wind_speed"], fire["wind_from"], fire["dead_moisture"], fire["live_moisture"])
+            wind_from = (fire["wind_from"] - window.true_north) % 360  # the references count from the grid's north
+            weather = Weather(fire["wind_speed"], wind_from, fire["dead_moisture"], fire["live_moisture"])
             ours = simulate(window, weather, (fire["ignition_row"], fire["ignition_col"]), fire["minutes"])
             name = f"{fire['fire']} ({Path(fire['landscape']).parent})"
             comparisons[name] = Comparison(ours, references[fire["fire"]])

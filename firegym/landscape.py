@@ -55,7 +55,7 @@ class Landscape:
             (98 is water), nor does nodata (masked, NaN, -9999, -32768 or 32767), which becomes 0.
         elevation: Metres; flat if absent. Nodata takes the nearest known height and is left out of the slope.
         cell_size: The side of a cell in metres.
-        value: What is at stake in each cell, 0 or more. Ordinary wildland is 1, as are masked cells and the default.
+        value: What is at stake in a cell, 0 to 1e20. Ordinary wildland is 1, as are masked cells and the default.
         wetness: From 0 (the weather's dead-fuel moisture; the default) to 1 (too wet to burn).
         fuel_map: `{code: fuel model's number or name, or None}` for every code in `fuel`, if it uses other codes.
         georeference: Where the map lies. `load_landscape` sets it and `save_raster` uses it.
@@ -98,7 +98,7 @@ class Landscape:
             {
                 "fuel": fuel_numbers(nodata_as_nan(codes), fuel_map),
                 "elevation": fill_gaps(metres) if np.isnan(metres).any() else metres,
-                "value": _bounded_layer("value", value, shape, default=1, most=math.inf),
+                "value": _bounded_layer("value", value, shape, default=1, most=1e20),
                 "wetness": _bounded_layer("wetness", wetness, shape, default=0, most=1),
                 "cell_size": float(cell_size),
                 "georeference": georeference,
@@ -230,8 +230,7 @@ def _bounded_layer(
         return np.full(shape, default, np.float32)
     grid = np.ma.filled(_grid(name, layer, shape).astype(np.float32, order="C"), default)
     low, high = grid.min(), grid.max()
-    if not (low >= 0 and high <= most and high < math.inf):
-        allowed = "0 or more" if most == math.inf else f"from 0 to {most:g}"
+    if not (low >= 0 and high <= most):
         found = "holds NaN" if np.isnan(low) else f"runs from {low:g} to {high:g}"
-        raise ValueError(f"{name} must be finite and {allowed} in every cell, but it {found}")
+        raise ValueError(f"{name} must be from 0 to {most:g} in every cell, but it {found}")
     return grid

@@ -29,7 +29,8 @@ def checked_device(name: str | torch.device) -> torch.device:
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
-        raise ValueError(f"device {str(name)!r} is not available: {str(error).splitlines()[0]}") from error
+        cause = str(error).splitlines()[0].split(". ")[0]
+        raise ValueError(f"device {str(name)!r} is not available: {cause}") from error
 
 
 def _pinned(shape: tuple[int, ...], _: object) -> np.ndarray:

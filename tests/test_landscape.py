@@ -128,6 +128,7 @@ def test_a_window_must_fit(window):
         ({"cell_size": np.nan}, "cell_size"),
         ({"cell_size": "30"}, "cell_size"),
         ({"value": -HILLS}, "value must be"),
+        ({"value": HILLS * 0 + 3e38}, "value must be"),
         ({"value": HILLS * np.inf}, "value must be"),
         ({"value": HILLS * np.nan}, "value .* NaN"),
         ({"wetness": HILLS}, "wetness .* from 0 to 1"),

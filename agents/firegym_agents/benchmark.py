@@ -68,11 +68,14 @@ def benchmark(
     if reference not in playing:
         playing |= entrants([reference])
     outcomes = {}
+    # The stock CNN refuses small maps, which is better known before the other rows are played.
+    order = sorted(playing, key=lambda name: playing[name] is not _stock_cnn)
     with progress_bar() as bar:
         bar.live.transient = True
         task = bar.add_task("", total=len(playing) * len(numbers))
-        for name, agent in playing.items():
+        for name in order:
+            agent = playing[name]
             bar.update(task, description=f"Scoring {name}")
             score: Any = partial(evaluate, agent) if hasattr(agent, "predict") else agent
             outcomes[name] = score(env_id, numbers, partial(bar.advance, task), **scenario_arguments)
-    return Results(env_id, scenario, numbers, outcomes, reference)
+    return Results(env_id, scenario, numbers, {name: outcomes[name] for name in playing}, reference)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from firegym.dealer import Dealer
 from firegym.scenario import registered_scenario
-from firegym.task import Task, as_info
+from firegym.task import Task, as_info, granted_share, request
 from firegym.torch_fires import TorchFires
 from firegym.torch_numba import step_with_numba
 from firegym_agents.catalogue import load_policy
@@ -59,7 +59,7 @@ def _improve(fires: TorchFires, task: Task, best: _Plan, guide: FirePolicy, limi
     """Descend on the first ticks' requests. Whatever they leave burning, the guide deals with."""
     actions = torch.cat([best[1], best[1][-1:].expand(_SPARE_TICKS, -1, -1, -1)])[: min(_PLANNED_TICKS, limit)]
     # Each request is restated as what was granted, so that those under the supply can grow as well as shrink.
-    granted = actions * (task.supply / (task.dose_rate * actions.sum((2, 3), keepdim=True)).clamp(min=task.supply))
+    granted = actions * granted_share(request(actions, task).sum((2, 3), keepdim=True), task)
     nearby = torch.nn.functional.max_pool2d(granted.amax(0), 3, 1, 1) > 10 * _LEAST_REQUEST
     logs = granted.clamp(min=_LEAST_REQUEST).log().requires_grad_()
     adam = torch.optim.Adam([logs], _RATE, betas=(0.7, 0.9), eps=1e-7)
