@@ -47,6 +47,11 @@ def shown_value(value: Field) -> Field:
     return value / (value + 4)
 
 
+def true_value(shown: Field) -> Field:
+    """The inverse of `shown_value`."""
+    return 4 * shown / larger(1 - shown, 1e-7)
+
+
 @portable
 def request(action: Field, task: Task) -> Field:
     """The retardant that each cell asks for."""

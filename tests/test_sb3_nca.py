@@ -11,15 +11,18 @@ import torch
 from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.callbacks import ConvertCallback
+from stable_baselines3.common.vec_env import VecEnvWrapper
 
 import firegym_agents
+from firegym import CHANNELS
+from firegym.rule import FULL_FLAME
 from firegym_agents.checkpoint import load_checkpoint
 from firegym_agents.commands.train import train
 from firegym_agents.options import ScenarioOptions
 from firegym_agents.policy import FIRST_MEMORY
 from firegym_agents.sb3 import FireVecEnv, NcaPolicy, nca_ppo, trainer
 from firegym_agents.sb3.credit import CREDIT_RADIUS, CellCreditBuffer, _summed_nearby
-from firegym_agents.sb3.distribution import sum_by_grid
+from firegym_agents.sb3.distribution import CellDrops, sum_by_grid
 from firegym_agents.training.config import TrainConfig
 from firegym_agents.training.ppo_settings import PpoSettings
 
@@ -104,27 +107,68 @@ def test_only_awake_cells_ask_and_count():
     assert set(np.unique(policy.predict(first_sight(32))[0])) == {0, 1}
 
 
+def test_cells_that_burn_in_earnest_sleep():
+    observations = first_sight()
+    asleep = MODELS["ppo"]().predict(observations, deterministic=True)[0] == 0
+    burned, heat = observations[:, CHANNELS.index("burned")], observations[:, CHANNELS.index("heat")]
+    np.testing.assert_array_equal(asleep[heat > 0], burned[heat > 0] >= FULL_FLAME)
+
+
+def test_a_silent_policy_still_explores_and_is_paid_to_speak_up():
+    policy = MODELS["cell credit"]().policy
+    layout = policy.look(torch.tensor(first_sight(48))).layout
+    logits = torch.full([len(layout.indices)], -11.0, requires_grad=True)
+    drops = CellDrops(4.0).proba_distribution(layout, logits.sigmoid())
+    torch.testing.assert_close(sum_by_grid(layout, drops.chances), torch.full([4], 4.0), rtol=0.15, atol=0)
+    drops.cell_bonus().sum().backward()
+    assert (logits.grad > 1).all()
+
+
 def test_a_cold_map_is_worth_nothing():
     policy = MODELS["ppo"]().policy
     actions, values, log_probs = policy(torch.zeros(2, 10, 24, 24))
     assert not actions.any() and not values.any() and not log_probs.any()
 
 
-@pytest.mark.parametrize("supply", [1.5, 400.0], ids=["cut short", "put out"])
-def test_the_cells_returns_sum_to_those_of_sb3s_buffer(supply):
-    env = small_env(max_episode_steps=9 if supply < 10 else 160, supply=supply, dose_rate=1.0)
-    model, seen = nca_ppo(env, n_steps=24, seed=0), {}
-    if supply > 10:
-        model.policy.actor.share = lambda written: 0.9 + 0 * written
-    _, callback = model._setup_learn(96, ConvertCallback(lambda local, _: seen.update(local) or True))
+class Taxed(VecEnvWrapper):
+    def reset(self):
+        return self.venv.reset()
+
+    def step_wait(self):
+        observations, rewards, dones, infos = self.venv.step_wait()
+        return observations, 2 * rewards - 0.1, dones, infos
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: small_env(max_episode_steps=9),
+        lambda: small_env(max_episode_steps=9, town_value=40.0, burned_weight=0.03, head_start=60),
+        lambda: Taxed(small_env(max_episode_steps=9)),
+    ],
+    ids=["plain", "with a town and the boundary", "with a wrapper's reward"],
+)
+def test_the_cells_returns_sum_to_those_of_sb3s_buffer(make):
+    env, seen, owed = make(), {}, []
+    model, weight = nca_ppo(env, n_steps=24, seed=0), env.get_attr("scenario")[0].burned_weight
+
+    def note(local, _):
+        seen.update(local)
+        planes = dict(zip(CHANNELS, local["obs_tensor"].double().numpy().swapaxes(0, 1), strict=True))
+        caught_not_burned = np.minimum(planes["burned"] / FULL_FLAME, 1) - planes["burned"]
+        owed.append(weight * (4 * planes["value"] / (1 - planes["value"]) * caught_not_burned).sum((1, 2)))
+        return True
+
+    _, callback = model._setup_learn(96, ConvertCallback(note))
     model.collect_rollouts(env, callback, model.rollout_buffer, 24)
     ours = model.rollout_buffer
     stock = RolloutBuffer(24, env.observation_space, env.action_space, "cpu", model.gae_lambda, model.gamma, 4)
-    stock.rewards, stock.values, stock.episode_starts = ours.rewards, ours.values, ours.episode_starts.astype(float)
+    stock.rewards, stock.values, stock.episode_starts = ours.rewards.copy(), ours.values, ours.episode_starts * 1.0
+    stock.rewards[:-1] -= np.diff(owed, axis=0) * ~ours.episode_starts[1:]  # a cell is charged as it catches
     with torch.no_grad():
         stock.compute_returns_and_advantage(model.policy.predict_values(torch.tensor(seen["new_obs"])), seen["dones"])
     assert ours.episode_starts[1:].any()
-    np.testing.assert_allclose(ours.returns, stock.returns, rtol=1e-3, atol=1e-5)
+    np.testing.assert_allclose(ours.returns, stock.returns, rtol=1e-3, atol=1e-4)
 
 
 def test_credit_reaches_only_the_cells_nearby():

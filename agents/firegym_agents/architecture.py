@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from firegym.scenario import check_number
+from firegym_agents.bounds import check_number
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,8 @@ class Architecture:
     """NCA updates a tick."""
     reach: int = 3
     """Cells are awake within this distance of heat."""
+    burning_sleep: bool = False
+    """Cells sleep once they burn in earnest, which halves the work."""
     update_rate: float = 1.0
     """The chance that a cell takes part in an update."""
     remember: bool = True

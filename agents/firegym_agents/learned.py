@@ -33,7 +33,7 @@ class LearnedPolicy(FirePolicy):
         a = self.architecture = architecture
         channels = FIRST_MEMORY + a.hidden
         rule = _Rule((4 + a.mix) * channels, a.width, a.depth, channels)
-        super().__init__(NCA(rule, update_rate=a.update_rate, mix=a.mix), channels, a.reach, a.updates)
+        super().__init__(NCA(rule, update_rate=a.update_rate, mix=a.mix), channels, a.reach, a.updates, a.burning_sleep)
         # The observation does not change within a tick, so its part of the first layer is worked out once.
         self.observe = nn.Sequential(
             nn.Linear(4 * len(SENSES), a.width), nn.ReLU(inplace=True), nn.Linear(a.width, a.width)

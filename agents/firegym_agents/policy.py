@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from firegym import CHANNELS
 from firegym.neighbours import most_around
+from firegym.rule import FULL_FLAME
 from firegym_agents.nca import NCA
 from firegym_agents.perception import AwakeCells, turned
 
@@ -38,15 +39,17 @@ class FirePolicy(nn.Module):
     Args:
         reach: Cells with fuel are awake within this distance of heat. Sleeping cells forget, and ask for nothing.
         updates: Updates of the NCA in a tick.
+        burning_sleep: Cells that burn in earnest, where retardant does little, sleep too.
     """
 
-    def __init__(self, nca: NCA, channels: int, reach: int, updates: int) -> None:
+    def __init__(self, nca: NCA, channels: int, reach: int, updates: int, burning_sleep: bool = False) -> None:
         super().__init__()
         if reach < 1 or updates < 1 or reach + updates > MAX_UPDATES:
             raise ValueError(
                 f"reach and updates must be positive and sum to at most {MAX_UPDATES}, got {reach}, {updates}"
             )
         self.nca, self.channels, self.reach, self.updates = nca, channels, reach, updates
+        self.burning_sleep = burning_sleep
 
     def think(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
         """One tick's updates of `cells`, given the parts of a `Sight`."""
@@ -66,7 +69,8 @@ class FirePolicy(nn.Module):
         near = seen["heat"].bool()
         for _ in range(self.reach):
             near = most_around(near)
-        layout = AwakeCells(near & seen["fuel"].bool())
+        near &= seen["fuel"].bool()
+        layout = AwakeCells(near & (seen["burned"] < FULL_FLAME) if self.burning_sleep else near)
 
         east, north = layout.around(seen["push_east"]), layout.around(seen["push_north"])
         eccentricity = (east * east + north * north).sqrt()

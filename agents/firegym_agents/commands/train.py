@@ -55,6 +55,8 @@ def _stored_config(folder: Path, asked: TrainConfig) -> TrainConfig:
     except (AttributeError, TypeError, ValueError) as error:
         raise ValueError(f"{path} has a configuration that this firegym cannot continue: {error}") from error
     is_ppo = stored.method == "ppo"
+    if is_ppo and (missing := vars(stored.ppo).keys() - notes["config"].get("ppo", {}).keys()):
+        raise ValueError(f"{path} has a configuration that this firegym cannot continue: it lacks {sorted(missing)}")
     trained = notes["env_steps"] >= stored.ppo.steps if is_ppo else notes["iteration"] >= stored.iterations
     if trained and (not notes["history"] or (folder / CURVE_FILE).exists()):  # the curve is written last
         raise ValueError(f"the run in {folder} has finished, so there is nothing to resume")

@@ -1,12 +1,11 @@
-"""Credit by place: a policy and a rollout buffer that make every awake cell a sample for SB3's unchanged `PPO`.
+"""Credit by place: a rollout buffer that makes every awake cell a sample for SB3's unchanged `PPO`.
 
 One advantage for the whole map says little about which of its hundreds of cells earned it. Here each tick's reward
-is put where the fire advanced, and returns are handed back from flame to parent flame. They still sum to the map's
-ordinary λ-return. A cell's advantage is how much better than expected the flames around it turned out.
+is put where it arose, and returns are handed back along the front's path. They still sum to the map's λ-return.
+A cell's advantage is how much better than expected the front around it turned out.
 """
 
-from collections.abc import Generator
-from dataclasses import dataclass, field
+from collections.abc import Generator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,48 +14,19 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
 from torch import Tensor
 
-from firegym import CHANNELS
+from firegym import Scenario
+from firegym.task import Task, granted_share, request, true_value
 from firegym_agents.perception import AwakeCells
-from firegym_agents.policy import Sight
-from firegym_agents.sb3.critic import flames
+from firegym_agents.policy import SENSES, Sight
+from firegym_agents.sb3.cell_policy import Tick, caught_fire
+from firegym_agents.sb3.critic import exposure
 from firegym_agents.sb3.distribution import at_cells, sum_by_grid
-from firegym_agents.sb3.policy import NcaPolicy
 
-CREDIT_RADIUS = 3  # cells: a drop answers for the flames within this distance
-_BURNED = CHANNELS.index("burned")
-# Which flames count as a cell's parents. A front moves less than a cell a tick, so mostly the cell's own.
-_PARENTS = torch.tensor([[[1.0, 1.0, 1.0], [1.0, 6.0, 1.0], [1.0, 1.0, 1.0]]])
-_SMOULDERING = 0.01  # a flame's claim on the reward beside a cell that burned, for ticks in which none did
-
-
-@dataclass
-class Tick:
-    """One tick of all envs. Each tensor has a number for each awake cell, and no whole map is kept."""
-
-    sight: Sight
-    asked: Tensor
-    log_probs: Tensor
-    values: Tensor
-    burned: Tensor
-    newly_burned: Tensor = field(init=False)
-    returns: Tensor = field(init=False)
-    advantages: Tensor = field(init=False)
-
-
-class CellCreditPolicy(NcaPolicy):
-    """`NcaPolicy` for `CellCreditBuffer`. PPO passes values on unread, so a whole `Tick` travels in their place."""
-
-    def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tick, Tensor]:  # type: ignore[override]
-        sight = self.look(obs)
-        drops = self.decide(sight)
-        actions = drops.get_actions(deterministic)
-        asked, burned = at_cells(sight.layout, actions), at_cells(sight.layout, obs[:, _BURNED])
-        tick = Tick(sight, asked, drops.cell_log_prob(asked), self.critic(sight), burned)
-        return actions, tick, sum_by_grid(sight.layout, tick.log_probs)
-
-    def evaluate_actions(self, obs: Sight, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
-        drops = self.decide(obs)
-        return self.critic(obs), drops.cell_log_prob(actions), drops.cell_entropy()
+CREDIT_RADIUS = 2  # cells: a drop answers for the front within this distance
+_VALUE = SENSES.index("value")
+# Which cells of the front count as a cell's parents. A front moves less than a cell a tick, so mostly the cell's own.
+_PARENTS = torch.tensor([[[1.0, 1.0, 1.0], [1.0, 4.0, 1.0], [1.0, 1.0, 1.0]]])
+_SMOULDERING = 0.001  # an exposed cell's claim on the reward beside one that caught, for ticks in which none did
 
 
 def _shared_out(layout: AwakeCells, totals: Tensor, weights: Tensor) -> Tensor:
@@ -65,13 +35,13 @@ def _shared_out(layout: AwakeCells, totals: Tensor, weights: Tensor) -> Tensor:
 
 
 def _handed_to_parents(sight: Sight, owed: Tensor) -> Tensor:
-    """Split what each cell owes among the flames in its 3×3."""
+    """Split what each cell owes among the exposed cells in its 3×3."""
 
     def around(cells: Tensor) -> Tensor:
         return sight.layout.filter(cells[:, None], _PARENTS.to(cells))[0][:, 0]
 
-    alight = flames(sight)
-    return alight * around(owed / (around(alight) + 1e-20))
+    exposed = exposure(sight)
+    return exposed * around(owed / (around(exposed) + 1e-20))
 
 
 def _summed_nearby(layout: AwakeCells, cells: Tensor) -> Tensor:
@@ -86,6 +56,11 @@ def _summed_nearby(layout: AwakeCells, cells: Tensor) -> Tensor:
 class CellCreditBuffer(RolloutBuffer):
     """Holds the `Tick`s of a `CellCreditPolicy`. Each is one minibatch, so `batch_size` must be the number of envs."""
 
+    def __init__(self, *given: Any, task: Sequence[float] = Scenario().task, **arguments: Any) -> None:
+        """`task` is that of the env's scenario."""
+        self.task = Task(*task)
+        super().__init__(*given, **arguments)
+
     def reset(self) -> None:
         self.ticks: list[Tick] = []
         # PPO reads these two, by map, to log the explained variance.
@@ -98,8 +73,7 @@ class CellCreditBuffer(RolloutBuffer):
             raise ValueError("CellCreditBuffer works only with CellCreditPolicy")
         if self.ticks:
             last = self.ticks[-1]
-            burned = at_cells(last.sight.layout, self.to_torch(obs[:, _BURNED], copy=False))
-            last.newly_burned = (burned - last.burned).relu()
+            last.newly_caught = (caught_fire(last.sight.layout, self.to_torch(obs, copy=False)) - last.caught).relu()
         self.ticks.append(value)
         self.rewards[self.pos], self.episode_starts[self.pos] = reward, episode_start
         self.pos += 1
@@ -119,11 +93,22 @@ class CellCreditBuffer(RolloutBuffer):
             self.values[step] = sum_by_grid(layout, tick.values).cpu().numpy()
             self.returns[step] = sum_by_grid(layout, tick.returns).cpu().numpy()
 
+    def _placed(self, tick: Tick, rewards: Tensor, following: Tick) -> Tensor:
+        """Each cell's part of the reward. Its value is charged as it catches, and refunded as the env charges it."""
+        layout, task = tick.sight.layout, self.task
+        doses = request(tick.asked, task)
+        doses = doses * granted_share(sum_by_grid(layout, doses), task)[layout.grids]
+        lost = task.burned_weight * true_value(tick.sight.senses[0, _VALUE]) * tick.newly_caught
+        spent = task.retardant_weight * doses
+        # The boundary's charge, and whatever a wrapper adds.
+        rest = rewards + task.burned_weight * (following.value_burned - tick.value_burned) + sum_by_grid(layout, spent)
+        return _shared_out(layout, rest, tick.newly_caught + _SMOULDERING * exposure(tick.sight)) - lost - spent
+
     def _traced_returns(self, tick: Tick, rewards: Tensor, following: Tick) -> Tensor:
         layout = tick.sight.layout
         future = following.values.lerp(following.returns, self.gae_lambda)
         future = layout.inherit(following.sight.layout, future[:, None])[:, 0]
-        now = _shared_out(layout, rewards, tick.newly_burned + _SMOULDERING * flames(tick.sight))
+        now = self._placed(tick, rewards, following)
         return _handed_to_parents(tick.sight, now + self.gamma * future)
 
     def get(self, batch_size: int | None = None) -> Generator[RolloutBufferSamples, None, None]:

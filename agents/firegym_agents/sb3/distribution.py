@@ -9,6 +9,9 @@ from torch import Tensor
 from firegym.neighbours import pick
 from firegym_agents.perception import AwakeCells
 
+_LEAST_ASKING = 0.15  # the share of the awake cells that should ask, while that is fewer than `drops`
+_SILENCE, _SHORTFALL = 0.05, 6.0  # weights beside the entropy's
+
 
 def at_cells(layout: AwakeCells, plane: Tensor) -> Tensor:
     """(B, H, W) or (B, H·W) to (M,)."""
@@ -20,11 +23,16 @@ def sum_by_grid(layout: AwakeCells, cells: Tensor) -> Tensor:
     return cells.new_zeros(layout.shape[0], *cells.shape[1:]).index_add(0, layout.grids, cells)
 
 
+def _short_of_certain(chances: Tensor) -> Tensor:
+    return chances.clamp(1e-7, 1 - 1e-6)
+
+
 class CellDrops(Distribution):
     """A coin for each awake cell, weighted by its request. Sleeping cells add nothing to a log-probability.
 
     Chances are scaled down in proportion until `drops` cells of a map are expected to ask, as the env scales
-    requests down to its supply. So a cell gains only what others lose, and no gradient is spent on asking louder.
+    requests down to its supply. Where too few would ask, the odds are raised by that shortfall, so exploring never
+    stops. A cell thus gains only what others lose, and PPO learns a ranking.
     """
 
     def __init__(self, drops: float) -> None:
@@ -36,8 +44,13 @@ class CellDrops(Distribution):
 
     def proba_distribution(self, layout: AwakeCells, requests: Tensor) -> Self:
         self.layout, self.requests = layout, requests
-        granted = self.drops / sum_by_grid(layout, requests).clamp(min=self.drops)
-        self.chances = (requests * granted.index_select(0, layout.grids)).clamp(1e-7, 1 - 1e-6)
+        asked, awake = sum_by_grid(layout, torch.stack([requests, torch.ones_like(requests)], 1)).unbind(1)
+        granted = self.drops / asked.clamp(min=self.drops)
+        chances = _short_of_certain(requests * granted.index_select(0, layout.grids))
+        wanted = (_LEAST_ASKING * awake).clamp(max=self.drops)
+        self.shortfall = (wanted / (asked + 1e-9)).clamp(min=1).index_select(0, layout.grids)
+        odds = self.shortfall * chances / (1 - chances)
+        self.chances = _short_of_certain(odds / (1 + odds))
         return self
 
     def cell_log_prob(self, asked: Tensor) -> Tensor:
@@ -46,6 +59,14 @@ class CellDrops(Distribution):
 
     def cell_entropy(self) -> Tensor:
         return -(self.chances * self.chances.log() + (1 - self.chances) * (-self.chances).log1p())
+
+    def cell_bonus(self) -> Tensor:
+        """What PPO is paid in the entropy's place.
+
+        Entropy alone lets cells fall silent for good, since its gradient vanishes with the chance. A policy then stops
+        the head of a fire, and leaves the back burning and the supply unused. Both further terms keep their pull.
+        """
+        return self.cell_entropy() + _SILENCE * self.chances.log() - _SHORTFALL * self.shortfall.log().square()
 
     def log_prob(self, actions: Tensor) -> Tensor:
         return sum_by_grid(self.layout, self.cell_log_prob(at_cells(self.layout, actions)))

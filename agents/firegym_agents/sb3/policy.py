@@ -18,7 +18,7 @@ from firegym_agents.architecture import Architecture
 from firegym_agents.checkpoint import save_checkpoint
 from firegym_agents.learned import LearnedPolicy
 from firegym_agents.policy import REQUEST, Sight
-from firegym_agents.sb3.critic import FlameCritic
+from firegym_agents.sb3.critic import FrontCritic
 from firegym_agents.sb3.distribution import CellDrops, sum_by_grid
 from firegym_agents.training.ppo_settings import PpoSettings
 
@@ -33,7 +33,7 @@ class NcaPolicy(ActorCriticPolicy):
         architecture: Fields of `Architecture` that differ from PPO's default.
         drops: How many cells of a map ask at once while exploring. A little above `supply / dose_rate`, since
             supply goes unused whenever fewer ask.
-        flame_cost: The most that the critic can expect one burning cell to cost, in units of reward.
+        front_cost: The most that the critic can expect one cell of the front to cost, in units of reward.
     """
 
     def __init__(
@@ -43,7 +43,7 @@ class NcaPolicy(ActorCriticPolicy):
         lr_schedule: Schedule,
         architecture: dict[str, Any] | None = None,
         drops: float = 8.0,
-        flame_cost: float = 0.5,
+        front_cost: float = 1.0,
         **arguments: Any,
     ) -> None:
         if observation_space.shape != (len(CHANNELS), *(action_space.shape or ())):
@@ -51,28 +51,32 @@ class NcaPolicy(ActorCriticPolicy):
         if arguments.get("use_sde"):
             raise ValueError("NcaPolicy explores with on-or-off drops, so use_sde does not apply")
         check_number("drops", drops, 1e-3)
-        check_number("flame_cost", flame_cost, 1e-12)
+        check_number("front_cost", front_cost, 1e-12)
         self.architecture = Architecture(**asdict(PpoSettings().network) | (architecture or {}))
-        self.drops, self.flame_cost = drops, flame_cost
+        self.drops, self.front_cost = drops, front_cost
         if self.architecture.remember or self.architecture.update_rate < 1:
             raise ValueError("PPO replays single steps, so its NCA must have remember=False and update_rate=1")
         super().__init__(observation_space, action_space, lr_schedule, **arguments)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.actor, self.critic = LearnedPolicy(self.architecture), FlameCritic(self.flame_cost)
-        self.optimizer = self.optimizer_class(self.parameters(), lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
+        self.actor, self.critic = LearnedPolicy(self.architecture), FrontCritic(self.front_cost)
+        groups = [{"params": network.parameters()} for network in (self.actor, self.critic)]
+        self.optimizer = self.optimizer_class(groups, lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
-        own = {"architecture": asdict(self.architecture), "drops": self.drops, "flame_cost": self.flame_cost}
+        own = {"architecture": asdict(self.architecture), "drops": self.drops, "front_cost": self.front_cost}
         return super()._get_constructor_parameters() | own
 
     def look(self, observations: PyTorchObs) -> Sight:
         assert isinstance(observations, Tensor)
         return self.actor.perceive(observations.float().unbind(1))
 
-    def decide(self, sight: Sight) -> CellDrops:
+    def think(self, sight: Sight) -> Tensor:
         blank = sight.senses.new_zeros(len(sight.layout.indices), self.actor.channels)
-        cells = self.actor.think(sight.layout, blank, sight.senses, sight.heading)
+        return self.actor.think(sight.layout, blank, sight.senses, sight.heading)
+
+    def decide(self, sight: Sight, cells: Tensor | None = None) -> CellDrops:
+        cells = self.think(sight) if cells is None else cells
         return CellDrops(self.drops).proba_distribution(sight.layout, self.actor.share(cells[:, REQUEST]))
 
     def _value(self, sight: Sight) -> Tensor:

@@ -7,7 +7,7 @@ from stable_baselines3.common.logger import Logger
 
 from firegym_agents.sb3.vec_env import FireVecEnv
 
-STOCK_STEPS = 20_480
+STOCK_STEPS = 204_800
 _LEAST_SIDE = 36  # what the convolutions of SB3's NatureCNN need
 
 

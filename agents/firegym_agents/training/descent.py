@@ -4,13 +4,29 @@ import math
 from collections.abc import Callable, Iterable
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 Optimiser = Callable[[list[Tensor], float], torch.optim.Optimizer]
 
 
 def adam(parameters: list[Tensor], rate: float) -> torch.optim.Optimizer:
     return torch.optim.Adam(parameters, rate, betas=(0.9, 0.99))
+
+
+def normalise_gradients(weights: list[Tensor]) -> float:
+    """Scale the gradients to unit length, or drop them if it is zero or not finite. Returns the length."""
+    gradients = [weight.grad for weight in weights if weight.grad is not None]
+    length = float(torch.nn.utils.get_total_norm(gradients))
+    for weight in weights:
+        weight.grad = weight.grad.div_(length) if weight.grad is not None and 0 < length < math.inf else None
+    return length
+
+
+@torch.no_grad()
+def average_into(average: nn.Module, learner: nn.Module, iteration: int) -> None:
+    """An average over about the last twentieth of the run so far is much steadier than the latest weights."""
+    for mean, weight in zip(average.parameters(), learner.parameters(), strict=True):
+        mean.lerp_(weight, 20 / (20 + iteration))
 
 
 class Descent:
@@ -26,11 +42,8 @@ class Descent:
 
     def step(self) -> float:
         """Apply and clear the gradients, and return their length. Non-finite ones never reach the weights."""
-        gradients = [parameter.grad for parameter in self.parameters if parameter.grad is not None]
-        length = float(torch.nn.utils.get_total_norm(gradients))
+        length = normalise_gradients(self.parameters)
         if 0 < length < math.inf:
-            for gradient in gradients:
-                gradient /= length
             self.optimiser.param_groups[0]["lr"] = self.rate * self._schedule()
             self.optimiser.step()
         self.optimiser.zero_grad()

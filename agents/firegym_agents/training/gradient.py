@@ -20,10 +20,10 @@ from firegym_agents.folders import new_folder
 from firegym_agents.learned import LearnedPolicy
 from firegym_agents.progress import progress_bar
 from firegym_agents.training.config import TrainConfig
-from firegym_agents.training.descent import Descent
+from firegym_agents.training.descent import Descent, average_into
 from firegym_agents.training.loss import Losses, rollout_losses
 from firegym_agents.training.processes import Processes, joined
-from firegym_agents.training.run import Run
+from firegym_agents.training.run import Run, validation_points
 from firegym_agents.training.soap import Soap
 
 _HEAD_STARTS = (0.8, 1.3)  # of the scenario's, so that the policy meets small fires and ones that it cannot hold
@@ -73,18 +73,6 @@ class Trainer:
         return dict(zip(Losses._fields, losses.tolist(), strict=True))
 
 
-def _validation_points(iterations: int) -> set[int]:
-    """Closer together early on, where the curve is steep."""
-    return {max(round(iterations * (n / 10) ** 1.5), 1) for n in range(1, 11)}
-
-
-@torch.no_grad()
-def _average_into(policy: LearnedPolicy, learner: LearnedPolicy, iteration: int) -> None:
-    """An average over about the last twentieth of the run so far is much steadier than the latest weights."""
-    for average, weight in zip(policy.parameters(), learner.parameters(), strict=True):
-        average.lerp_(weight, 20 / (20 + iteration))
-
-
 def _start(config: TrainConfig) -> tuple[LearnedPolicy, dict[str, Any], dict[str, Tensor]]:
     if config.resume:
         return load_checkpoint(config.resume / CHECKPOINT_FILE)
@@ -113,14 +101,14 @@ def train_by_gradient(config: TrainConfig) -> Path | None:
             return None
 
         run, env_steps = Run(config.resume or new_folder(config.out, "train"), notes), notes.get("env_steps", 0)
-        validate_at = _validation_points(config.iterations) if config.validation_fires else set()
+        validate_at = validation_points(config.iterations) if config.validation_fires else set()
         with closing(run), progress_bar() as bar:
             task = bar.add_task(str(run.folder), total=config.iterations, completed=descent.iteration)
             run.save(policy, descent.iteration, env_steps, descent.tensors())
             while descent.iteration < config.iterations:
                 losses = trainer.backward(descent.iteration)
                 length = descent.step()
-                _average_into(policy, learner, descent.iteration)
+                average_into(policy, learner, descent.iteration)
                 env_steps += round(losses.pop("ticks") * config.batch)
                 run.log(env_steps, {f"loss/{name}": loss for name, loss in losses.items()} | {"gradient": length})
                 if descent.iteration in validate_at:

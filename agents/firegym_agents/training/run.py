@@ -15,6 +15,11 @@ from firegym_agents.learned import LearnedPolicy
 from firegym_agents.training.board import Board
 
 
+def validation_points(iterations: int) -> set[int]:
+    """Closer together early on, where the curve is steep."""
+    return {max(round(iterations * (n / 10) ** 1.5), 1) for n in range(1, 11)}
+
+
 class Run:
     """Keeps the record of one run. `notes` hold its "env_id" and "config", and what an earlier `save` added."""
 

@@ -4,10 +4,9 @@ The layers of an NCA are so small that the eigenvectors cost nothing beside a ro
 correlated that plain Adam needs many times the iterations.
 """
 
-from collections.abc import Iterable
-
 import torch
 from torch import Tensor
+from torch.optim.optimizer import ParamsT
 
 _MOMENTUM = 0.9
 _MEMORY = 0.98  # of the covariances and of Adam's squares
@@ -15,8 +14,8 @@ _STEPS_A_BASIS = 5
 
 
 class Soap(torch.optim.Optimizer):
-    def __init__(self, parameters: Iterable[Tensor], rate: float) -> None:
-        super().__init__(parameters, {"lr": rate})
+    def __init__(self, parameters: ParamsT, lr: float) -> None:
+        super().__init__(parameters, {"lr": lr, "pace": 1.0})  # a group's pace multiplies its rate
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -24,7 +23,7 @@ class Soap(torch.optim.Optimizer):
             for weight in group["params"]:
                 if weight.grad is not None:
                     direction = _direction(weight.grad.reshape(len(weight), -1), self.state[weight])
-                    weight -= group["lr"] * direction.view_as(weight)
+                    weight -= group["lr"] * group["pace"] * direction.view_as(weight)
 
 
 def _direction(gradient: Tensor, state: dict[str, Tensor]) -> Tensor:

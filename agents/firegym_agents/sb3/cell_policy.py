@@ -1,0 +1,59 @@
+"""The policy for credit by place, whose samples are cells and not maps."""
+
+from dataclasses import dataclass, field
+
+import torch.nn.functional as F
+from torch import Tensor
+
+from firegym import CHANNELS
+from firegym.rule import FULL_FLAME
+from firegym.task import true_value
+from firegym_agents.perception import AwakeCells
+from firegym_agents.policy import RISK, Sight
+from firegym_agents.sb3.distribution import at_cells, sum_by_grid
+from firegym_agents.sb3.policy import NcaPolicy
+
+_BURNED, _VALUE = CHANNELS.index("burned"), CHANNELS.index("value")
+# The risk channel learns the critic's value, so that an exported actor can show where most is at stake.
+_HALF_RISK, _RISK_WEIGHT = 0.03, 0.3  # a share of `front_cost`, and a weight beside the entropy's
+
+
+@dataclass
+class Tick:
+    """One tick of all envs. Tensors have a number for each awake cell, and no whole map is kept."""
+
+    sight: Sight
+    asked: Tensor
+    log_probs: Tensor
+    values: Tensor
+    caught: Tensor
+    value_burned: Tensor  # so far, one number for each map
+    newly_caught: Tensor = field(init=False)
+    returns: Tensor = field(init=False)
+    advantages: Tensor = field(init=False)
+
+
+class CellCreditPolicy(NcaPolicy):
+    """`NcaPolicy` for `CellCreditBuffer`. PPO passes values on unread, so a whole `Tick` travels in their place."""
+
+    def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tick, Tensor]:  # type: ignore[override]
+        sight = self.look(obs)
+        drops = self.decide(sight)
+        actions = drops.get_actions(deterministic)
+        asked, caught = at_cells(sight.layout, actions), caught_fire(sight.layout, obs)
+        value_burned = (true_value(obs[:, _VALUE]) * obs[:, _BURNED]).sum((1, 2))
+        tick = Tick(sight, asked, drops.cell_log_prob(asked), self.critic(sight), caught, value_burned)
+        return actions, tick, sum_by_grid(sight.layout, tick.log_probs)
+
+    def evaluate_actions(self, obs: Sight, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
+        cells, values = self.think(obs), self.critic(obs)
+        drops, at_stake = self.decide(obs, cells), -values.detach() / self.front_cost
+        risk_error = F.binary_cross_entropy_with_logits(
+            self.actor.logit(cells[:, RISK]), at_stake / (at_stake + _HALF_RISK), reduction="none"
+        )
+        return values, drops.cell_log_prob(actions), drops.cell_bonus() - _RISK_WEIGHT * risk_error
+
+
+def caught_fire(layout: AwakeCells, observations: Tensor) -> Tensor:
+    """How far each cell has caught fire, from 0 to 1. At 1 it is past saving, though most of it has yet to burn."""
+    return (at_cells(layout, observations[:, _BURNED]) / FULL_FLAME).clamp(max=1)

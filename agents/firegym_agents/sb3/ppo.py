@@ -1,0 +1,65 @@
+"""SB3's own PPO, set up to train the NCA."""
+
+from dataclasses import asdict
+from typing import Any
+
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecEnv
+from torch.optim.optimizer import ParamsT
+
+from firegym.scenario import Scenario
+from firegym_agents.sb3.cell_policy import CellCreditPolicy
+from firegym_agents.sb3.credit import CellCreditBuffer
+from firegym_agents.sb3.policy import NcaPolicy
+from firegym_agents.training.descent import normalise_gradients
+from firegym_agents.training.ppo_settings import PpoSettings
+from firegym_agents.training.soap import Soap
+
+_SPARE_DROPS = 4 / 3  # drops that are asked for, as a multiple of those that the supply fills
+_CELLS_AT_STAKE = 100  # the most that the critic expects to burn through one cell of the front
+_CRITIC_PACE = 3.0  # an actor that outruns its critic learns the critic's errors
+
+
+class BalancedSoap(Soap):
+    """Scales the actor's and the critic's gradients to unit length, each by itself, so no reward scale needs tuning."""
+
+    def __init__(self, parameters: ParamsT, lr: float) -> None:
+        super().__init__(parameters, lr)
+        self.param_groups[1]["pace"] = _CRITIC_PACE
+
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            normalise_gradients(group["params"])
+        super().step()
+
+
+def nca_ppo(env: VecEnv, settings: PpoSettings | None = None, **arguments: Any) -> PPO:
+    """A plain `PPO` with the NCA as its actor and the trainer's settings. `arguments` go to `PPO`, and win."""
+    settings = settings or PpoSettings()
+    scenario: Scenario = env.get_attr("scenario")[0]
+    if not (scenario.supply and scenario.dose_rate):
+        raise ValueError("there is nothing to learn with no supply or no dose rate")
+    policy_arguments = {
+        "architecture": asdict(settings.network),
+        "drops": _SPARE_DROPS * scenario.supply / scenario.dose_rate,
+        "front_cost": _CELLS_AT_STAKE * (scenario.burned_weight or Scenario.burned_weight),
+        "optimizer_class": BalancedSoap,
+    }
+    chosen: dict[str, Any] = {
+        "policy": NcaPolicy,
+        "n_steps": settings.rollout,
+        "batch_size": env.num_envs,
+        "n_epochs": settings.epochs,
+        "learning_rate": settings.rate,
+        "gamma": settings.gamma,
+        "gae_lambda": settings.gae_lambda,
+    }
+    if settings.credit == "cell":
+        chosen |= {
+            "policy": CellCreditPolicy,
+            "rollout_buffer_class": CellCreditBuffer,
+            "rollout_buffer_kwargs": {"task": list(scenario.task)},
+            "ent_coef": settings.exploration,
+        }
+    policy_arguments |= arguments.pop("policy_kwargs", {})
+    return PPO(env=env, policy_kwargs=policy_arguments, **chosen | arguments)
