@@ -68,8 +68,16 @@ def test_training_ends_with_the_command_that_scores_it_on_its_own_scenario(tmp_p
     assert "my run" in record["agents"] and (record["scenario"]["supply"], record["scenario"]["size"]) == (100, [8, 8])
 
 
+HELP = """
+import contextlib, io, sys
+from firegym_agents.cli import main
+for command in "", "demo", "train", "benchmark", "watch", "play", "tune":
+    with contextlib.redirect_stdout(io.StringIO()) as shown, contextlib.suppress(SystemExit):
+        main([*command.split(), "--help"])
+    assert "usage:" in shown.getvalue()
+print({"firegym", "gymnasium", "numpy", "torch", "numba", "pygame", "scipy", "matplotlib"} & set(sys.modules))
+"""
+
+
 def test_help_loads_nothing_heavy():
-    code = (
-        "import sys, firegym_agents.cli; print({'torch', 'numba', 'pygame', 'scipy', 'matplotlib'} & set(sys.modules))"
-    )
-    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout == "set()\n"
+    assert subprocess.run([sys.executable, "-c", HELP], capture_output=True, text=True, check=True).stdout == "set()\n"
