@@ -42,7 +42,7 @@ def huge_ascii(path):
     """Twenty rows, and then a hole in the file where the rest would be."""
     header = f"ncols {SIDE}\nnrows {SIDE}\nxllcorner 0\nyllcorner 0\ncellsize 30\n"
     path.write_text(header + ("102 " * SIDE + "\n") * 20)
-    os.truncate(path, 10**9)
+    os.truncate(path, 4 * SIDE**2)
     return path
 
 

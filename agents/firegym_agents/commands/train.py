@@ -17,11 +17,19 @@ def train(config: TrainConfig) -> Path | None:
     """Train or resume as `firegym train` does, and return the run's folder."""
     if config.resume:
         return _train_in(config.resume, _stored_config(config.resume, config))
+    _check_options_apply(config)
     _check_rollout(config)
     if int(os.environ.get("RANK", 0)):  # of torchrun's processes, only the first writes
         return _dispatch(config)
     with job_folder(config.out, "train") as folder:
         return _train_in(folder, replace(config, out=folder))
+
+
+def _check_options_apply(config: TrainConfig) -> None:
+    names, defaults = list(vars(config)), TrainConfig()
+    unused = names[names.index("resume") + 1 : names.index("ppo")] if config.method == "ppo" else ["ppo"]
+    if given := [f"--{name.replace('_', '-')}" for name in unused if getattr(config, name) != getattr(defaults, name)]:
+        raise ValueError(f"--method {config.method} does not use {', '.join(given)} (PPO's options are --ppo.*)")
 
 
 def _check_rollout(config: TrainConfig) -> None:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import torch.nn.functional as F
+from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from firegym import CHANNELS
@@ -35,6 +36,11 @@ class Tick:
 
 class CellCreditPolicy(NcaPolicy):
     """`NcaPolicy` for `CellCreditBuffer`. PPO passes values on unread, so a whole `Tick` travels in their place."""
+
+    def _build(self, lr_schedule: Schedule) -> None:
+        if self.architecture.reach < 2:
+            raise ValueError("credit by place needs a reach of at least 2, to see the cells that the front moves to")
+        super()._build(lr_schedule)
 
     def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tick, Tensor]:  # type: ignore[override]
         sight = self.look(obs)

@@ -9,8 +9,8 @@ from torch import Tensor
 from firegym.neighbours import pick
 from firegym_agents.perception import AwakeCells
 
-_LEAST_ASKING = 0.15  # the share of the awake cells that should ask, while that is fewer than `drops`
-_SILENCE, _SHORTFALL = 0.05, 6.0  # weights beside the entropy's
+_LEAST_ASKING = 0.07  # the share of the awake cells that should ask, while that is fewer than `drops`
+_SILENCE, _SHORTFALL = 0.05, 15.0  # weights beside the entropy's
 
 
 def at_cells(layout: AwakeCells, plane: Tensor) -> Tensor:

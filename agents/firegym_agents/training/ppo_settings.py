@@ -11,7 +11,7 @@ from firegym_agents.bounds import check_number
 class PpoSettings:
     """Used with --method ppo."""
 
-    steps: int = 1_000_000
+    steps: int = 750_000
     """Env steps in all, rounded up to whole rollouts."""
     envs: int = 32
     """Fires played at once. One tick of them all is a minibatch."""
@@ -21,27 +21,25 @@ class PpoSettings:
     """Passes over a rollout. Steps are cheap beside the network, so fresh ones beat a second pass."""
     rate: float = 0.001
     """The actor's learning rate, which falls over the second half of the run."""
-    gamma: float = 0.98
+    gamma: float = 0.97
     """The discount."""
-    gae_lambda: float = 0.5
+    gae_lambda: float = 0.3
     """How far advantages trust what happened over what the critic expects."""
     exploration: float = 0.002
     """The weight of the bonus for entropy and for using the supply."""
     credit: Literal["cell", "map"] = "cell"
     """Give each cell its own ratio and the advantage of its surroundings, or the whole map one of each."""
-    horizon: int = 80
+    horizon: int = 64
     """Ticks after which a training fire is cut short, and the critic prices the rest."""
     first_head_start: float = 0.375
     """The share of the scenario's head start with which training begins. It grows to the whole."""
     boundary: float = 0.02
     """The share of the env's boundary charge that training pays. In full, one escape drowns a rollout's credit."""
-    retardant: float = 1.0
+    retardant: float = 0.3
     """The share of the env's retardant charge that training pays. In full, the discount makes mopping up a loss."""
     interval: int = 100
     """Rollouts between checkpoints."""
-    network: Architecture = field(
-        default_factory=lambda: Architecture(width=48, reach=2, burning_sleep=True, remember=False)
-    )
+    network: Architecture = field(default_factory=lambda: Architecture(reach=2, burning_sleep=True, remember=False))
 
     def __post_init__(self) -> None:
         for name, least in (("steps", 1), ("envs", 2), ("rollout", 2), ("epochs", 1), ("horizon", 2), ("interval", 1)):
