@@ -9,16 +9,6 @@ import numpy as np
 STREAMED_BYTES = 2**22  # more than this does not stay in a core's cache
 
 
-def _aligned(block: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    skip = -block.ctypes.data % 64 // 4
-    return block[skip : skip - 16].reshape(shape)
-
-
-def aligned_empty(shape: tuple[int, ...]) -> np.ndarray:
-    """float32 that starts on a cache line."""
-    return _aligned(np.empty(math.prod(shape) + 16, np.float32), shape)
-
-
 class Recycler:
     """Hands out uninitialised float32 arrays of one shape, and reuses a large one's memory once nothing refers to it.
 
@@ -37,7 +27,8 @@ class Recycler:
         # So every view of `lease` keeps `lease` itself alive.
         lease = np.asarray(block.data)
         weakref.finalize(lease, self._spare.append, block)
-        return _aligned(lease, self.shape)
+        skip = -lease.ctypes.data % 64 // 4  # to the start of a cache line
+        return lease[skip : skip + self._size].reshape(self.shape)
 
     def __reduce__(self) -> tuple[type, tuple[tuple[int, ...]]]:
         return Recycler, (self.shape,)

@@ -14,8 +14,9 @@ from torch import Tensor
 from firegym.batch import action_space, observation_space
 from firegym.dealer import Dealer, draw_key, seed_generators
 from firegym.fires import Fires
+from firegym.memory import Recycler
 from firegym.scenario import registered_scenario, time_limit
-from firegym.task import Task, as_info
+from firegym.task import CHANNELS, Task, as_info
 from firegym.threads import checked_threads
 from firegym.torch_fires import TorchFires
 from firegym.torch_numba import observe_with_numba, step_with_numba
@@ -104,6 +105,7 @@ class TorchEnv:
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
         self._fires: TorchFires | None = None
         self._spares: Spares | None = None
+        self._memory = Recycler((num_envs, len(CHANNELS), *shape))
         self.single_observation_space, self.single_action_space = observation_space(shape), action_space(shape)
 
     @property
@@ -150,7 +152,7 @@ class TorchEnv:
             fires, reward, out = (step_with_numba if by_numba else step_near_heat)(fires, action, self._task)
             if len(rows := ended.nonzero()[:, 0]):
                 fires = fires.with_rows(rows, self._deal(rows.cpu().numpy()))
-            observations = observe_with_numba(fires) if by_numba else fires.observe()
+            observations = observe_with_numba(fires, self._memory) if by_numba else fires.observe()
 
         self._fires, self._steps = fires, (self._steps + 1).masked_fill(ended, 0)
         terminated, truncated = out & ~ended, self._steps >= self._limit
@@ -171,6 +173,7 @@ class TorchEnv:
 
     def close(self) -> None:
         self._fires = self._spares = None
+        self._memory = Recycler(self._memory.shape)
 
     def _deal(self, rows: np.ndarray) -> TorchFires:
         fires = Fires.allocate(len(rows), self._dealer.shape, _pinned if self.device.type == "cuda" else np.empty)

@@ -12,7 +12,7 @@ from torch.autograd.function import once_differentiable
 from firegym import numba_gradients
 from firegym.fires import EDGE, Fires
 from firegym.lanes import LANES
-from firegym.memory import aligned_empty
+from firegym.memory import Recycler
 from firegym.task import CHANNELS, Task
 from firegym.threads import in_parts, threads_worth_waking
 from firegym.torch_fires import TorchFires
@@ -67,11 +67,11 @@ class _Tick(torch.autograd.Function):
 
 class _Observe(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, *fields: Tensor) -> Tensor:
+    def forward(ctx: Any, memory: Recycler, *fields: Tensor) -> Tensor:
         ctx.save_for_backward(*fields)
         fires, shape = TorchFires(*fields), fields[0].shape
         planes = _arrays(getattr(fires, name, fires.worth) for name in CHANNELS)
-        observations = aligned_empty((shape[0], len(CHANNELS), *shape[1:]))
+        observations = memory.empty()
         _share(shape, lambda rows: numba_gradients.observe(rows, planes, observations))
         return torch.from_numpy(observations)
 
@@ -83,12 +83,12 @@ class _Observe(torch.autograd.Function):
             channels = TorchFires(*state, *rest).channels()
         live = [n for n, channel in enumerate(channels) if channel.requires_grad]
         found = torch.autograd.grad([channels[n] for n in live], state, [gradient[:, n] for n in live])
-        return *found, *[None] * len(rest)
+        return None, *found, *[None] * len(rest)
 
 
-def observe_with_numba(fires: TorchFires) -> Tensor:
+def observe_with_numba(fires: TorchFires, memory: Recycler) -> Tensor:
     """What `fires.observe()` gives, in one pass."""
-    return _Observe.apply(*fires._replace(reports=fires.reports.detach()))
+    return _Observe.apply(memory, *fires._replace(reports=fires.reports.detach()))
 
 
 def step_with_numba(fires: TorchFires, action: Tensor, task: Task) -> tuple[TorchFires, Tensor, Tensor]:

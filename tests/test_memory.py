@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 
+from firegym import TorchEnv
 from firegym.memory import Recycler
 
 HOLDERS = {
@@ -32,15 +33,15 @@ def test_memory_is_used_again_only_when_nothing_refers_to_it(hold):
 
 @pytest.mark.parametrize(
     "make",
-    [lambda: gym.make("firegym:FireLine-v0", size=352), lambda: gym.make_vec("firegym:FireLine-v0", 32)],
-    ids=["single", "vector"],
+    [lambda: gym.make("FireLine-v0", size=352), lambda: gym.make_vec("FireLine-v0", 32), lambda: TorchEnv(num_envs=32)],
+    ids=["single", "vector", "torch"],
 )
 def test_a_kept_part_of_a_large_observation_never_changes(make):
     env = make()
-    env.reset(seed=0)
+    action = np.ones(env.reset(seed=0)[0][..., 0, :, :].shape, np.float32)
     parts, copies = [], []
     for step in range(9):
-        observation = env.step(env.action_space.high)[0]
+        observation = np.asarray(env.step(action)[0])
         if step % 3 == 0:
             parts.append(observation[1])
             copies.append(observation[1].copy())

@@ -6,6 +6,7 @@ A cell's advantage is how much better than expected the front around it turned o
 """
 
 from collections.abc import Generator, Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -15,12 +16,13 @@ from stable_baselines3.common.type_aliases import RolloutBufferSamples
 from torch import Tensor
 
 from firegym import Scenario
+from firegym.neighbours import pick
 from firegym.task import Task, granted_share, request, true_value
 from firegym_agents.perception import AwakeCells
 from firegym_agents.policy import SENSES, Sight
 from firegym_agents.sb3.cell_policy import Tick, caught_fire
 from firegym_agents.sb3.critic import exposure
-from firegym_agents.sb3.distribution import at_cells, sum_by_grid
+from firegym_agents.sb3.distribution import sum_by_grid
 
 CREDIT_RADIUS = 2  # cells: a drop answers for the front within this distance
 _VALUE = SENSES.index("value")
@@ -46,11 +48,14 @@ def _handed_to_parents(sight: Sight, owed: Tensor) -> Tensor:
 
 def _summed_nearby(layout: AwakeCells, cells: Tensor) -> Tensor:
     """Each cell's sum over the square of `CREDIT_RADIUS` around it."""
-    sums = layout.put(cells[:, None])[:, 0]
-    for _ in range(2):
-        places = torch.arange(sums.shape[-1], device=cells.device)
-        sums = (sums @ ((places[:, None] - places).abs() <= CREDIT_RADIUS).to(cells)).mT
-    return at_cells(layout, sums)
+    (_, height, width), margin = layout.shape, 2 * CREDIT_RADIUS
+    # On grids with a margin all round, where each cell's square begins.
+    corners = layout.indices + margin * (layout.indices // width + layout.grids * (width + margin))
+    padded = cells.new_zeros(layout.shape[0] * (height + margin) * (width + margin))
+    padded[corners + CREDIT_RADIUS * (width + margin + 1)] = cells
+    steps = torch.arange(margin + 1, device=cells.device)
+    squares = pick(padded, corners + steps[:, None, None] + (width + margin) * steps[:, None])
+    return reduce(torch.add, reduce(torch.add, squares))
 
 
 class CellCreditBuffer(RolloutBuffer):
