@@ -1,4 +1,4 @@
-"""Score the trained agent away from where it was trained, and its risk channel as a forecast.
+"""Score the trained agents away from where they were trained, and a risk channel as a forecast.
 
 python benchmarks/agents.py --landscapes ../shared/landscapes
 """
@@ -31,9 +31,10 @@ def main(landscapes: Path | None = None, fires: int = 128, agent: str = "nca") -
         for name, (fuel, elevation) in layers.items():
             places[name] = {"landscape": load_landscape(landscapes / fuel, elevation=elevation), "size": 64}
 
-    print(f"| Fires | `none` | `hand-tuned` | `{agent}` | Difference (95% interval) |\n|---|--:|--:|--:|--:|")
+    print(f"| Fires | `none` | `hand-tuned` | `ppo` | `{agent}` | `{agent}` less `hand-tuned` (95% interval) |")
+    print("|---|--:|--:|--:|--:|--:|")
     for name, arguments in places.items():
-        results = benchmark(["none", "hand-tuned", agent], **{"fires": fires} | arguments)
+        results = benchmark(["none", "hand-tuned", "ppo", agent], **{"fires": fires} | arguments)
         cells = [
             f"{means['cost'].mean:.2f} ({outcomes.contained.mean():.0%})"
             for means, outcomes in zip(results.means.values(), results.outcomes.values(), strict=True)

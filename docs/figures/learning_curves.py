@@ -17,7 +17,7 @@ from firegym_agents.checkpoint import POLICY_FILE, load_checkpoint
 from firegym_agents.evaluation import FIRST_VALIDATION_FIRE
 from firegym_agents.training.config import TrainConfig, restored
 
-AXES = {"env_steps": ("env steps", 1), "cpu_seconds": ("CPU minutes", 60), "seconds": ("wall minutes", 60)}
+AXES = {"env_steps": ("env steps", 1), "seconds": ("wall minutes", 60)}
 History = list[dict[str, float]]
 
 
@@ -40,7 +40,7 @@ def read_runs(folders: list[Path]) -> tuple[dict[str, list[History]], TrainConfi
 
 
 def draw(methods: dict[str, list[History]], target: float, out: Path) -> None:
-    figure = Figure(figsize=(12, 3.6), layout="constrained")
+    figure = Figure(figsize=(10, 3.8), layout="constrained")
     panels = figure.subplots(1, len(AXES), sharey=True)
     for axes, (name, (label, _)) in zip(panels, AXES.items(), strict=True):
         for index, (method, runs) in enumerate(methods.items()):
@@ -48,21 +48,21 @@ def draw(methods: dict[str, list[History]], target: float, out: Path) -> None:
                 legend = None if n else f"{method}, {len(runs)} seed{'s' * (len(runs) > 1)}"
                 axes.plot(column(run, name), column(run, "cost"), ".-", color=f"C{index}", lw=1, label=legend)
         axes.axhline(target, color="black", ls="--", lw=1, label="hand-tuned")
-        axes.set(xscale="log", xlabel=label)
+        axes.set(xscale="log", yscale="log", xlabel=label)
         axes.grid(alpha=0.3)
-    panels[0].set(ylabel="mean cost on validation fires", ylim=(0, None))
+    panels[0].set_ylabel("mean cost on validation fires")
+    panels[0].set_yticks(ticks := [2, 3, 5, 10, 20, 30], labels=ticks)
+    panels[0].tick_params(which="minor", labelleft=False)
     panels[0].legend(loc="upper right")
     figure.savefig(out, dpi=100)
 
 
-def matched(run: History, target: float) -> str:
-    """The first validation at or below `target`. The true crossing lies between it and the one before."""
-    for index, point in enumerate(run):
-        if point["cost"] <= target:
-            steps, cpu, wall = (column(run, name)[index] for name in AXES)
-            before = run[index - 1]["env_steps"] if index else 0
-            return f"{before:,.0f} to {steps:,.0f} | {cpu:.1f} | {wall:.1f}"
-    return "not reached | | "
+def matched(run: History, index: int | None) -> str:
+    """The true crossing lies between the validation at `index` and the one before."""
+    if index is None:
+        return "not reached | "
+    before = run[index - 1]["env_steps"] if index else 0
+    return f"{before / 1000:,.0f}k to {run[index]['env_steps'] / 1000:,.0f}k | {run[index]['seconds'] / 60:.1f}"
 
 
 def main(folders: tyro.conf.Positional[list[Path]], out: Path = Path("docs/images/learning_curves.png")) -> None:
@@ -72,15 +72,16 @@ def main(folders: tyro.conf.Positional[list[Path]], out: Path = Path("docs/image
     target = float(reference.cost.mean())
     draw(methods, target, out)
     print(f"hand-tuned: cost {target:.2f}, {reference.contained.mean():.0%} contained\n")
-    print("| Run | Steps to match | CPU minutes | Wall minutes | Steps in all | CPU minutes | Last cost | Contained |")
-    print("|---" * 8 + "|")
+    print("| Run | First matches, steps | Minutes | For good | Minutes | In all | Minutes | Cost | Contained |")
+    print("|---" + "|--:" * 8 + "|")
     for method, runs in methods.items():
         for n, run in enumerate(runs):
-            last = run[-1]
-            end = (
-                f"{last['env_steps']:,} | {last['cpu_seconds'] / 60:.1f} | {last['cost']:.2f} | {last['contained']:.0%}"
-            )
-            print(f"| {method} {n} | {matched(run, target)} | {end} |")
+            good, last = column(run, "cost") <= target, run[-1]
+            first = next((index for index in range(len(run)) if good[index]), None)
+            lasting = next((index for index in range(len(run)) if good[index:].all()), None)
+            end = f"{last['env_steps'] / 1000:,.0f}k | {last['seconds'] / 60:.1f} | {last['cost']:.2f}"
+            matches = f"{matched(run, first)} | {matched(run, lasting)}"
+            print(f"| {method} {n} | {matches} | {end} | {last['contained']:.0%} |")
 
 
 if __name__ == "__main__":
