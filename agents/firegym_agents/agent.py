@@ -77,7 +77,8 @@ class CellAgent:
         if state is not None and np.shape(state) != shape:
             raise ValueError(f"the state must have shape {shape} for this observation, got {np.shape(state)}")
         # Everything else sleeps, so a small fire on a large map costs little more than on a small one.
-        near = (..., *_around_heat(batch[:, _HEAT], self.policy.reach + 1))
+        rows, cols = _around_heat(batch[:, _HEAT], self.policy.reach + 1)
+        near = (..., rows, cols)
         device, before = self.policy.nca.filters.device, None
         if state is not None:
             before = torch.tensor(np.reshape(state, (-1, *shape[-3:]))[near], dtype=torch.float32, device=device)
