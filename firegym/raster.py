@@ -21,7 +21,7 @@ try:
     from rasterio.windows import Window
 except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
-        'reading and writing rasters needs rasterio: install the geo extra, pip install "firegym[geo]"', name=error.name
+        "reading and writing rasters needs rasterio: pip install rasterio, or the geo extra", name=error.name
     ) from error
 
 FOOT = 0.3048  # metres

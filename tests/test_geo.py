@@ -312,7 +312,7 @@ def test_coordinates_outside_their_system_are_refused(write):
 def test_without_rasterio_the_package_imports_and_the_loader_names_the_extra():
     script = "import sys; sys.modules['rasterio'] = None; import firegym.geo; firegym.geo.load_landscape('a.tif')"
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert 'pip install "firegym[geo]"' in result.stderr.splitlines()[-1]
+    assert "pip install rasterio" in result.stderr.splitlines()[-1]
 
 
 @needs_shared
