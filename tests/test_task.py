@@ -33,7 +33,7 @@ class Ring:
 
 @pytest.fixture(scope="module")
 def outcomes():
-    return {name: evaluate(load(name), fires=64) for name in ("none", "spray", "hand", "hand-tuned", "nca")}
+    return {name: evaluate(load(name), fires=64) for name in ("none", "spray", "hand", "hand-tuned", "ppo", "nca")}
 
 
 def test_difficulty(outcomes):
@@ -46,6 +46,7 @@ def test_difficulty(outcomes):
 def test_the_shipped_agents_keep_their_order(outcomes):
     cost = {name: outcome.cost.mean() for name, outcome in outcomes.items()}
     assert cost["nca"] < 0.6 * cost["hand-tuned"]
+    assert cost["ppo"] < 0.8 * cost["hand-tuned"]
     assert cost["hand-tuned"] < cost["hand"] < 0.6 * cost["none"]
 
 

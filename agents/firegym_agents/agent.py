@@ -92,7 +92,8 @@ class CellAgent:
         else:
             thought = self.policy(seen, before)
         action, state = np.zeros((*shape[:-3], *shape[-2:]), np.float32), np.zeros(shape, np.float32)
-        action[near], state[near] = self.policy.action(thought).cpu(), thought.layout.put(thought.cells).cpu()
+        action[near] = self.policy.action(thought).cpu().numpy()
+        state[near] = thought.layout.put(thought.cells).cpu().numpy()
         return action, state
 
     def read(self, state: np.ndarray) -> dict[str, np.ndarray]:
