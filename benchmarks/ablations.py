@@ -14,8 +14,8 @@ import torch
 import tyro
 
 from firegym_agents import evaluate, load
-from firegym_agents.architecture import Architecture
 from firegym_agents.commands.train import train
+from firegym_agents.policies.architecture import Architecture
 from firegym_agents.training.config import TrainConfig
 
 VARIANTS = {

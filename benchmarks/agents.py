@@ -11,7 +11,7 @@ import tyro
 from firegym import load_landscape
 from firegym_agents import load
 from firegym_agents.benchmark import benchmark
-from firegym_agents.forecast import forecast_quality
+from firegym_agents.scoring.forecast import forecast_quality
 
 
 def main(landscapes: Path | None = None, fires: int = 128, agent: str = "nca") -> None:

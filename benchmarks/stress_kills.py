@@ -23,7 +23,7 @@ import tyro
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from firegym_agents import cli, load
-from firegym_agents.checkpoint import CHECKPOINT_FILE, CURVE_FILE, POLICY_FILE, load_checkpoint
+from firegym_agents.policies.checkpoint import CHECKPOINT_FILE, CURVE_FILE, POLICY_FILE, load_checkpoint
 
 TRAIN = "train --device cpu --size 16 --validation-fires 1"
 METHODS = {

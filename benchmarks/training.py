@@ -10,11 +10,11 @@ from collections import Counter
 import torch
 
 from firegym import Scenario
-from firegym_agents.architecture import Architecture
-from firegym_agents.catalogue import load_policy
-from firegym_agents.learned import LearnedPolicy
+from firegym_agents.policies.architecture import Architecture
+from firegym_agents.policies.catalogue import load_policy
+from firegym_agents.policies.learned import LearnedPolicy
+from firegym_agents.training.backprop import Trainer
 from firegym_agents.training.config import TrainConfig
-from firegym_agents.training.gradient import Trainer
 from firegym_agents.training.processes import Processes
 
 CPU = torch.device("cpu")

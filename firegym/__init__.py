@@ -3,13 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from firegym.export import save_arrival, save_raster
-from firegym.geo import load_landscape, locate
-from firegym.landscape import Landscape
+from firegym.inputs.landscape import Landscape
+from firegym.inputs.weather import Weather
+from firegym.io.export import save_arrival, save_raster
+from firegym.io.geo import load_landscape, locate
+from firegym.io.weather_csv import load_weather
 from firegym.scenario import Scenario, register_scenario
 from firegym.task import CHANNELS
-from firegym.weather import Weather
-from firegym.weather_csv import load_weather
 
 if TYPE_CHECKING:
     from firegym.simulation import simulate

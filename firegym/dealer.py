@@ -10,11 +10,11 @@ from gymnasium.utils import seeding
 from firegym.deal import Recipe, deal
 from firegym.fires import Fires
 from firegym.ground import CELL_SIZE
-from firegym.landscape import Landscape
+from firegym.inputs.landscape import Landscape
+from firegym.inputs.weather import on_grid, weather_spells
 from firegym.rothermel import fuel_table
 from firegym.scenario import Scenario, check_fits, check_number
 from firegym.threads import in_parts, threads_worth_waking
-from firegym.weather import on_grid, weather_spells
 
 MAX_CELLS = 2**28  # over a whole batch; the planes then take about 20 GB
 MAX_ENVS = 2**20  # the smallest takes 13 kB

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from firegym.files import replacing
+from firegym.io.files import replacing
 
 _MOST_PIXELS = 2**29  # over all frames, which Pillow holds at once: about 1 GB
 

@@ -10,9 +10,9 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from firegym.landscape import Landscape
+from firegym.inputs.landscape import Landscape
+from firegym.inputs.weather import Weather, WeatherSeries, weather_spells
 from firegym.task import Task
-from firegym.weather import Weather, WeatherSeries, weather_spells
 
 DEFAULT_SIZE = 64
 MIN_SIDE, MAX_SIDE = 8, 4096

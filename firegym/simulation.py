@@ -9,14 +9,14 @@ from firegym.dealer import ignition_cells
 from firegym.fires import EMBER, RATE, Fires
 from firegym.ground import copy_ground
 from firegym.ignition import ignite
+from firegym.inputs.landscape import Landscape
+from firegym.inputs.weather import Weather, WeatherSeries, on_grid, weather_spells
 from firegym.jit import kernel
-from firegym.landscape import Landscape
 from firegym.lanes import LANES, as_bits, load, store
 from firegym.numba_burn import burn, find_heat, take_front
 from firegym.numba_weather import apply_weather, wind_vector
 from firegym.rothermel import FUEL_ROWS, fuel_table
 from firegym.scenario import check_number
-from firegym.weather import Weather, WeatherSeries, on_grid, weather_spells
 
 ARRIVED = 0.68  # a cell's ember as a steady front passes its centre
 _FASTEST = 0.5  # cells a tick

@@ -1,10 +1,11 @@
-"""Where the real landscapes and reference values lie, for the tests that need them."""
+"""Where the project, the real landscapes and the reference values lie, for the tests that need them."""
 
 from pathlib import Path
 
 import pytest
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
+ROOT = Path(__file__).resolve().parents[1]
+SHARED = ROOT.parent / "shared"
 
 needs_shared = pytest.mark.skipif(
     not ((SHARED / "landscapes").is_dir() and (SHARED / "reference").is_dir()),

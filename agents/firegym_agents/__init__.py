@@ -4,11 +4,11 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from firegym_agents.architecture import Architecture
-    from firegym_agents.catalogue import load
     from firegym_agents.commands.train import train
-    from firegym_agents.evaluation import evaluate
     from firegym_agents.options import ScenarioOptions
+    from firegym_agents.policies.architecture import Architecture
+    from firegym_agents.policies.catalogue import load
+    from firegym_agents.scoring.evaluation import evaluate
     from firegym_agents.training.config import LossWeights, TrainConfig
 
 __all__ = ["AGENTS", "Architecture", "LossWeights", "ScenarioOptions", "TrainConfig", "evaluate", "load", "train"]
@@ -16,12 +16,12 @@ __all__ = ["AGENTS", "Architecture", "LossWeights", "ScenarioOptions", "TrainCon
 AGENTS = ("none", "spray", "hand", "hand-tuned", "nca", "ppo")
 
 _MODULES = {
-    "Architecture": "architecture",
+    "Architecture": "policies.architecture",
     "LossWeights": "training.config",
     "ScenarioOptions": "options",
     "TrainConfig": "training.config",
-    "evaluate": "evaluation",
-    "load": "catalogue",
+    "evaluate": "scoring.evaluation",
+    "load": "policies.catalogue",
     "train": "commands.train",
 }
 

@@ -7,18 +7,18 @@ from typing import Any
 
 from firegym.scenario import registered_scenario
 from firegym_agents import AGENTS
-from firegym_agents.agent import Agent
-from firegym_agents.catalogue import load
-from firegym_agents.evaluation import Outcomes, evaluate, fire_numbers
+from firegym_agents.policies.agent import Agent
+from firegym_agents.policies.catalogue import load
 from firegym_agents.progress import progress_bar
-from firegym_agents.results import Results
+from firegym_agents.scoring.evaluation import Outcomes, evaluate, fire_numbers
+from firegym_agents.scoring.results import Results
 
 # What plays the fires in its own way: `scorer(env_id, fire_numbers, on_progress, **scenario_arguments)`.
 Scorer = Callable[..., Outcomes]
 
 
 def _planner(*given: Any, **arguments: Any) -> Outcomes:
-    from firegym_agents.planner import plan
+    from firegym_agents.scoring.planner import plan
 
     return plan(*given, **arguments)
 

@@ -58,7 +58,7 @@ class ScenarioOptions:
     @classmethod
     def of_run(cls, run: str | Path) -> "ScenarioOptions":
         """Those that a run was trained with, from its folder or one of its checkpoints."""
-        from firegym_agents.checkpoint import POLICY_FILE, load_checkpoint
+        from firegym_agents.policies.checkpoint import POLICY_FILE, load_checkpoint
 
         path = Path(run, POLICY_FILE) if Path(run).is_dir() else Path(run)
         notes = load_checkpoint(path)[1]

@@ -13,8 +13,8 @@ import tyro
 from matplotlib.figure import Figure
 
 from firegym_agents import evaluate, load
-from firegym_agents.checkpoint import POLICY_FILE, load_checkpoint
-from firegym_agents.evaluation import FIRST_VALIDATION_FIRE
+from firegym_agents.policies.checkpoint import POLICY_FILE, load_checkpoint
+from firegym_agents.scoring.evaluation import FIRST_VALIDATION_FIRE
 from firegym_agents.training.config import TrainConfig, restored
 
 AXES = {"env_steps": ("env steps", 1), "seconds": ("wall minutes", 60)}

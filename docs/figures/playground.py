@@ -16,7 +16,7 @@ from firegym.drawing.marks import to_array
 from firegym.fires import BURNED
 from firegym_agents.playground.app import App
 from firegym_agents.playground.state import Playground
-from firegym_agents.watching import side_by_side
+from firegym_agents.scoring.watching import side_by_side
 
 FOLDER = Path(__file__).resolve().parents[1] / "images" / "playground"
 ENV_ID = "FireLine-v0"

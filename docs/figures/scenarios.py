@@ -11,7 +11,7 @@ from PIL import Image
 
 from firegym.gif import write_gif
 from firegym_agents import load
-from firegym_agents.watching import episode_frames, side_by_side
+from firegym_agents.scoring.watching import episode_frames, side_by_side
 
 IMAGES = Path(__file__).parent.parent / "images"
 

@@ -7,7 +7,7 @@ import tyro
 
 from firegym_agents import AGENTS
 from firegym_agents.bounds import check_number
-from firegym_agents.folders import job_folder
+from firegym_agents.commands.folders import job_folder
 from firegym_agents.options import ScenarioOptions
 
 

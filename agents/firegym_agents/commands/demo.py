@@ -37,7 +37,7 @@ class Demo:
         from firegym.drawing.window import has_display
         from firegym_agents import load, report
         from firegym_agents.benchmark import benchmark
-        from firegym_agents.watching import show, side_by_side
+        from firegym_agents.scoring.watching import show, side_by_side
 
         env_id, arguments = self.scenario.env, self.scenario.arguments()
         agents = {"none": load("none"), "hand": load("hand"), "trained just now": load(folder)}

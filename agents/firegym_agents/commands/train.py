@@ -6,7 +6,7 @@ import shlex
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from firegym_agents.folders import job_folder
+from firegym_agents.commands.folders import job_folder
 from firegym_agents.options import ScenarioOptions
 from firegym_agents.training.config import TrainConfig, restored
 
@@ -49,7 +49,7 @@ def _check_rollout(config: TrainConfig) -> None:
 
 def _stored_config(folder: Path, asked: TrainConfig) -> TrainConfig:
     """The configuration with which the run in `folder` goes on."""
-    from firegym_agents.checkpoint import CHECKPOINT_FILE, CURVE_FILE, load_checkpoint
+    from firegym_agents.policies.checkpoint import CHECKPOINT_FILE, CURVE_FILE, load_checkpoint
 
     if replace(asked, resume=None, device="auto") != type(asked)():
         raise ValueError("--resume continues with the run's own configuration; only --device can go with it")
@@ -72,7 +72,7 @@ def _stored_config(folder: Path, asked: TrainConfig) -> TrainConfig:
 
 
 def _train_in(folder: Path, config: TrainConfig) -> Path | None:
-    from firegym_agents.checkpoint import CHECKPOINT_FILE
+    from firegym_agents.policies.checkpoint import CHECKPOINT_FILE
 
     try:
         return _dispatch(config)

@@ -6,7 +6,7 @@ from pathlib import Path
 import tyro
 
 from firegym_agents.bounds import check_number
-from firegym_agents.folders import job_folder
+from firegym_agents.commands.folders import job_folder
 from firegym_agents.options import ScenarioOptions
 
 
@@ -35,7 +35,7 @@ class Tune:
         arguments = self.scenario.arguments()
         registered_scenario(self.scenario.env, **arguments)  # mistakes are reported before torch is loaded
         with job_folder(self.out, "tune") as folder:
-            from firegym_agents.tuning import tune
+            from firegym_agents.training.tuning import tune
 
             path = folder / "gains.json"
             try:

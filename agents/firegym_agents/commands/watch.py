@@ -38,7 +38,7 @@ class Watch:
 
         from firegym.gif import write_gif
         from firegym_agents import load
-        from firegym_agents.watching import show, side_by_side
+        from firegym_agents.scoring.watching import show, side_by_side
 
         agents = {name: load(name) for name in self.agents}
         frames = side_by_side(self.scenario.env, agents, seed=self.seed, fire=self.fire, **arguments)

@@ -9,7 +9,7 @@ from firegym.fires import HEAT
 from firegym.scenario import Scenario
 from firegym.task import Report
 from firegym_agents.playground.editing import Editor
-from firegym_agents.watching import read_cells
+from firegym_agents.scoring.watching import read_cells
 
 
 class Sandbox:

@@ -10,7 +10,7 @@ from firegym import CHANNELS
 from firegym.rule import FULL_FLAME
 from firegym.task import true_value
 from firegym_agents.perception import AwakeCells
-from firegym_agents.policy import RISK, Sight
+from firegym_agents.policies.fire_policy import RISK, Sight
 from firegym_agents.sb3.distribution import at_cells, sum_by_grid
 from firegym_agents.sb3.policy import NcaPolicy
 

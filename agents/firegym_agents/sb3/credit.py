@@ -19,7 +19,7 @@ from firegym import Scenario
 from firegym.neighbours import pick
 from firegym.task import Task, granted_share, request, true_value
 from firegym_agents.perception import AwakeCells
-from firegym_agents.policy import SENSES, Sight
+from firegym_agents.policies.fire_policy import SENSES, Sight
 from firegym_agents.sb3.cell_policy import Tick, caught_fire
 from firegym_agents.sb3.critic import exposure
 from firegym_agents.sb3.distribution import sum_by_grid

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from firegym_agents.perception import FILTERS, turned
-from firegym_agents.policy import SENSES, Sight
+from firegym_agents.policies.fire_policy import SENSES, Sight
 
 _HEAT = SENSES.index("heat")
 _HALF_EXPOSED = 0.3  # the heat felt, summed over a 3×3

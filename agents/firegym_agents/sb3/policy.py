@@ -13,11 +13,11 @@ from torch import Tensor
 
 from firegym import CHANNELS
 from firegym.scenario import check_number
-from firegym_agents.agent import CellAgent
-from firegym_agents.architecture import Architecture
-from firegym_agents.checkpoint import save_checkpoint
-from firegym_agents.learned import LearnedPolicy
-from firegym_agents.policy import REQUEST, Sight
+from firegym_agents.policies.agent import CellAgent
+from firegym_agents.policies.architecture import Architecture
+from firegym_agents.policies.checkpoint import save_checkpoint
+from firegym_agents.policies.fire_policy import REQUEST, Sight
+from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.sb3.critic import FrontCritic
 from firegym_agents.sb3.distribution import CellDrops, sum_by_grid
 from firegym_agents.training.ppo_settings import PpoSettings

@@ -15,8 +15,8 @@ from stable_baselines3.common.utils import ConstantSchedule
 
 from firegym.dealer import Dealer
 from firegym.scenario import registered_scenario
-from firegym_agents.checkpoint import CHECKPOINT_FILE, load_checkpoint
-from firegym_agents.folders import new_folder
+from firegym_agents.commands.folders import new_folder
+from firegym_agents.policies.checkpoint import CHECKPOINT_FILE, load_checkpoint
 from firegym_agents.progress import progress_bar
 from firegym_agents.sb3.policy import NcaPolicy
 from firegym_agents.sb3.ppo import nca_ppo

@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 import tyro
 
-from firegym_agents.architecture import Architecture
 from firegym_agents.bounds import check_number
 from firegym_agents.options import ScenarioOptions
+from firegym_agents.policies.architecture import Architecture
 from firegym_agents.training.ppo_settings import PpoSettings
 
 

@@ -12,8 +12,8 @@ from firegym.task import Report, Task
 from firegym.torch_fires import TorchFires
 from firegym.torch_numba import step_with_numba
 from firegym.torch_step import step_near_heat
-from firegym_agents.learned import LearnedPolicy
-from firegym_agents.policy import FIRST_MEMORY, REQUEST, RISK, Thought
+from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, Thought
+from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.training.config import TrainConfig
 
 _LONGEST_STORED = 80  # ticks; the backward pass of a longer rollout recomputes each tick instead of storing it

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from firegym_agents.architecture import Architecture
 from firegym_agents.bounds import check_number
+from firegym_agents.policies.architecture import Architecture
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from typing import Any
 from matplotlib.figure import Figure
 from torch import Tensor
 
-from firegym.files import replacing
-from firegym_agents.agent import CellAgent
-from firegym_agents.checkpoint import CHECKPOINT_FILE, CURVE_FILE, POLICY_FILE, save_checkpoint
-from firegym_agents.evaluation import FIRST_VALIDATION_FIRE, evaluate
-from firegym_agents.learned import LearnedPolicy
+from firegym.io.files import replacing
+from firegym_agents.policies.agent import CellAgent
+from firegym_agents.policies.checkpoint import CHECKPOINT_FILE, CURVE_FILE, POLICY_FILE, save_checkpoint
+from firegym_agents.policies.learned import LearnedPolicy
+from firegym_agents.scoring.evaluation import FIRST_VALIDATION_FIRE, evaluate
 from firegym_agents.training.board import Board
 
 

@@ -1,0 +1,1 @@
+"""The policies, the agents that run them, and their files."""

@@ -1,0 +1,105 @@
+"""Agents, behind Stable-Baselines3's `predict`."""
+
+from typing import Any, Protocol
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from firegym import CHANNELS
+from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, FirePolicy
+
+_HEAT = CHANNELS.index("heat")
+
+
+class Agent(Protocol):
+    """Anything with this method can be evaluated and watched, a Stable-Baselines3 model included."""
+
+    def predict(
+        self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[np.ndarray, Any]: ...
+
+
+def _checked(observation: ArrayLike) -> np.ndarray:
+    planes = np.asarray(observation, np.float32)
+    if planes.ndim not in (3, 4) or planes.shape[-3] != len(CHANNELS):
+        raise ValueError(
+            f"an observation has shape ({len(CHANNELS)}, H, W), or (N, ...) for a batch, got {planes.shape}"
+        )
+    return planes
+
+
+def _around_heat(heat: np.ndarray, margin: int) -> list[slice]:
+    """The rows and the columns within `margin` of any heat in a batch (N, H, W)."""
+    hot, spans = (heat != 0).any(0), []
+    for axis in (1, 0):
+        lines = np.flatnonzero(hot.any(axis))
+        spans.append(slice(max(lines[0] - margin, 0), lines[-1] + margin + 1) if len(lines) else slice(0, 1))
+    return spans
+
+
+class UniformAgent:
+    """Asks for the same in every cell."""
+
+    def __init__(self, request: float) -> None:
+        self.request = request
+
+    def predict(
+        self, observation: ArrayLike, state: Any = None, episode_start: Any = None, deterministic: bool = False
+    ) -> tuple[np.ndarray, None]:
+        return np.full(_checked(observation)[..., 0, :, :].shape, self.request, np.float32), None
+
+    def read(self, state: None) -> dict[str, np.ndarray]:
+        return {}
+
+
+class CellAgent:
+    """Runs a `FirePolicy`. Its state is every cell's channels: (C, H, W), or (N, C, H, W) for a batch."""
+
+    def __init__(self, policy: FirePolicy) -> None:
+        self.policy = policy
+
+    @torch.inference_mode()
+    def predict(
+        self,
+        observation: ArrayLike,
+        state: np.ndarray | None = None,
+        episode_start: ArrayLike | None = None,
+        deterministic: bool = False,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return the action and the next state. `episode_start` marks the envs whose cells should forget.
+
+        Only a policy with stochastic updates is ever random, and `deterministic` fixes its draws.
+        """
+        planes = _checked(observation)
+        batch = planes.reshape(-1, *planes.shape[-3:])
+        shape = (*planes.shape[:-3], self.policy.channels, *planes.shape[-2:])
+        if state is not None and np.shape(state) != shape:
+            raise ValueError(f"the state must have shape {shape} for this observation, got {np.shape(state)}")
+        # Everything else sleeps, so a small fire on a large map costs little more than on a small one.
+        rows, cols = _around_heat(batch[:, _HEAT], self.policy.reach + 1)
+        near = (..., rows, cols)
+        device, before = self.policy.nca.filters.device, None
+        if state is not None:
+            before = torch.tensor(np.reshape(state, (-1, *shape[-3:]))[near], dtype=torch.float32, device=device)
+            if episode_start is not None and np.any(episode_start):
+                before *= torch.tensor(np.logical_not(episode_start), device=device).view(-1, 1, 1, 1)
+        seen = torch.from_numpy(batch[near].swapaxes(0, 1).copy()).to(device).unbind()
+        if deterministic and self.policy.nca.update_rate < 1:
+            with torch.random.fork_rng():
+                torch.manual_seed(0)
+                thought = self.policy(seen, before)
+        else:
+            thought = self.policy(seen, before)
+        action, state = np.zeros((*shape[:-3], *shape[-2:]), np.float32), np.zeros(shape, np.float32)
+        action[near] = self.policy.action(thought).cpu().numpy()
+        state[near] = thought.layout.put(thought.cells).cpu().numpy()
+        return action, state
+
+    def read(self, state: np.ndarray) -> dict[str, np.ndarray]:
+        """A state's planes by name: "risk" and "request" from 0 to 1, then "memory 1" and so on."""
+        planes = np.moveaxis(state, -3, 0)
+        awake = np.ascontiguousarray(planes).any(0)
+        named = {"risk": planes[RISK], "request": planes[REQUEST]}
+        shares = {name: self.policy.share(torch.tensor(plane)).numpy() * awake for name, plane in named.items()}
+        return shares | {f"memory {n}": plane for n, plane in enumerate(planes[FIRST_MEMORY:], 1)}

@@ -1,0 +1,65 @@
+"""Agents by name: the shipped ones, stored ones and those of the user's own modules."""
+
+import importlib
+import inspect
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+from firegym_agents import AGENTS
+from firegym_agents.policies.agent import Agent, CellAgent, UniformAgent
+from firegym_agents.policies.checkpoint import POLICY_FILE, load_checkpoint
+from firegym_agents.policies.fire_policy import FirePolicy
+from firegym_agents.policies.hand import Gains, HandPolicy
+
+_WEIGHTS = Path(__file__).parents[1] / "weights"
+_IN_A_MODULE = re.compile(r"(\w+(?:\.\w+)*):(\w+)")
+
+
+def load(name: str | Path) -> Any:
+    """A shipped agent; one from a checkpoint, a run's folder or the JSON of `firegym tune`; or "module:name".
+
+    The last imports the module, where `name` is an object with `predict`, or a class or function that makes one.
+    """
+    if name in ("none", "spray"):
+        return UniformAgent(float(name == "spray"))
+    if isinstance(name, str) and (own := _IN_A_MODULE.fullmatch(name)) and not Path(name).exists():
+        return _imported(*own.groups())
+    return CellAgent(load_policy(name))
+
+
+def _imported(module_name: str, name: str) -> Agent:
+    try:
+        module = importlib.import_module(module_name)
+    except ModuleNotFoundError as error:
+        raise ValueError(f"cannot import {module_name}: {error}. Is its folder on PYTHONPATH?") from error
+    if not hasattr(module, name):
+        raise ValueError(f"there is no {name!r} in the module {module_name}")
+    agent = getattr(module, name)
+    if isinstance(agent, type) or (callable(agent) and not hasattr(agent, "predict")):
+        try:
+            inspect.signature(agent).bind()
+        except TypeError as error:
+            raise ValueError(f"{module_name}:{name} must make an agent from no arguments, but is {error}") from None
+        agent = agent()
+    if not hasattr(agent, "predict"):
+        raise ValueError(f"{module_name}:{name} is no agent: it has no `predict`")
+    return agent
+
+
+def load_policy(name: str | Path) -> FirePolicy:
+    if name == "hand":
+        return HandPolicy()
+    path = next(_WEIGHTS.glob(f"{name}.*"), _WEIGHTS) if name in AGENTS else Path(name)
+    path = path / POLICY_FILE if path.is_dir() else path
+    if not path.is_file():
+        raise ValueError(
+            f"there is no agent {str(name)!r}: give one of {', '.join(AGENTS)}, a checkpoint's path, or module:name"
+        )
+    if path.suffix != ".json":
+        return load_checkpoint(path)[0]
+    try:
+        return HandPolicy(Gains(**{name: float(gain) for name, gain in json.loads(path.read_bytes()).items()}))
+    except (AttributeError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} does not hold the hand rule's gains: {error}") from error

@@ -1,0 +1,1 @@
+"""Play agents on numbered fires, and say how well they did."""

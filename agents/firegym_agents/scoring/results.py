@@ -1,0 +1,76 @@
+"""What a benchmark found, and how sure it is."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.stats import bootstrap
+
+from firegym.scenario import Scenario
+from firegym_agents.scoring.evaluation import Outcomes
+
+FIRE_SET_VERSION = 1  # raise it if a fire's number ever comes to deal another fire under the same env id
+CONFIDENCE, RESAMPLES, BOOTSTRAP_SEED = 0.95, 4000, 0
+
+
+class Estimate(NamedTuple):
+    """A mean over fires, and its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+def estimate(values: np.ndarray) -> Estimate:
+    """The percentile bootstrap. Every call draws the same resamples, so no row depends on which others were run."""
+    values = np.asarray(values, float)
+    mean = float(values.mean())
+    if (values == values[0]).all():
+        return Estimate(mean, mean, mean)
+    low, high = bootstrap(
+        (values,),
+        np.mean,
+        n_resamples=RESAMPLES,
+        batch=min(250, max(2**22 // len(values), 1)),
+        confidence_level=CONFIDENCE,
+        method="percentile",
+        random_state=np.random.default_rng(BOOTSTRAP_SEED),
+    ).confidence_interval
+    return Estimate(mean, float(low), float(high))
+
+
+@dataclass(frozen=True)
+class Results:
+    """Each agent's outcomes on the same fires. `firegym_agents.report` prints, saves and plots them."""
+
+    env_id: str
+    scenario: Scenario
+    fires: list[int]
+    outcomes: dict[str, Outcomes]
+    reference: str
+
+    def __post_init__(self) -> None:
+        for name, outcomes in self.outcomes.items():
+            if any(np.shape(values) != (len(self.fires),) for values in outcomes):
+                raise ValueError(f"{name!r} did not return one outcome for each of the {len(self.fires)} fires")
+
+    @cached_property
+    def means(self) -> dict[str, dict[str, Estimate]]:
+        """By agent, then by field of `Outcomes`."""
+        return {
+            name: {measure: estimate(values) for measure, values in outcomes._asdict().items()}
+            for name, outcomes in self.outcomes.items()
+        }
+
+    @cached_property
+    def differences(self) -> dict[str, dict[str, Estimate]]:
+        """The same for each agent's outcome less the reference's on the same fire."""
+        base = self.outcomes[self.reference]._asdict()
+        return {
+            name: {
+                measure: estimate(np.subtract(values, base[measure], dtype=float))
+                for measure, values in outcomes._asdict().items()
+            }
+            for name, outcomes in self.outcomes.items()
+        }

@@ -1,0 +1,1 @@
+"""What users describe a fire's surroundings with: landscapes and weather."""

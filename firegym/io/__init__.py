@@ -1,0 +1,1 @@
+"""Files: rasters and weather in, results out."""

@@ -1,0 +1,219 @@
+"""One raster file, seen north-up and in metres however it is stored. Importing this needs the `geo` extra."""
+
+import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+
+from firegym.inputs.landscape import MAX_SIDE, Georeference, nodata_as_nan
+from firegym.io.ascii_grid import check_ascii_grid
+
+try:
+    import rasterio
+    import rasterio.warp
+    from rasterio._err import CPLE_BaseError
+    from rasterio.errors import NotGeoreferencedWarning, RasterioError
+    from rasterio.windows import Window
+except ModuleNotFoundError as error:
+    raise ModuleNotFoundError(
+        "reading and writing rasters needs rasterio: pip install rasterio, or the geo extra", name=error.name
+    ) from error
+
+FOOT = 0.3048  # metres
+DEGREES = "EPSG:4326"
+_TEXT_CELLS_AT_HAND = 2**20  # parsed in a tenth of a second
+_EARTH_RADIUS = 6_378_137  # metres
+# Projections whose metres are far from the ground's away from the equator: at 60° Web Mercator's are half as long.
+_STRETCHED_PROJECTIONS = ("merc", "webmerc", "eqc")
+_REPROJECT = "reproject it to square north-up cells in metres, as in gdalwarp -t_srs <its UTM zone> -tr 30 30 -r near"
+
+Cells = tuple[int, int, int, int]
+"""(row, col, height, width), with row 0 to the north."""
+
+
+class Raster:
+    """An open raster file. Use it in a `with` block."""
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        if not isinstance(path, str | PathLike):
+            raise ValueError(f"expected the path of a raster, got {type(path).__name__} (Landscape takes arrays)")
+        self.path = Path(path)
+        if self.path.stat().st_size == 0 and self.path.is_file():
+            raise ValueError(f"{self.path} is empty")
+        with (
+            self._read_errors(),
+            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
+            rasterio.Env(AAIGRID_DATATYPE="Float32"),  # or GDAL scans all of an ASCII grid for a decimal point
+        ):
+            self.dataset = rasterio.open(self.path)
+        self.shape: tuple[int, int] = self.dataset.shape
+        self._is_text, self._rows_checked = self.dataset.driver == "AAIGrid", 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.dataset.close()
+
+    @property
+    def georeference(self) -> Georeference | None:
+        """Where the whole raster lies, or None if the file does not say."""
+        transform, crs = self.dataset.transform, self.dataset.crs
+        if transform.is_identity and not crs:
+            return None
+        if transform.a <= 0 or max(abs(transform.b), abs(transform.d)) > 1e-6 * transform.a:
+            raise ValueError(f"{self.path} is rotated or mirrored: {_REPROJECT}")
+        south_up = transform.e > 0
+        north = transform.f + transform.e * self.shape[0] if south_up else transform.f
+        return Georeference(crs.to_wkt() if crs else None, transform.c, north, transform.a, abs(transform.e), south_up)
+
+    @property
+    def metres_per_unit(self) -> float:
+        """The length of one unit of the raster's coordinates."""
+        if self.dataset.crs:
+            return self.dataset.crs.units_factor[1]
+        if self.dataset.driver == "LCP":  # GDAL leaves the header's third unit, kilometres, unnamed
+            return {"Meters": 1.0, "Feet": FOOT}.get(self.dataset.tags().get("LINEAR_UNIT"), 1000.0)
+        return 1.0
+
+    def cell_size(self, cells: Cells) -> float:
+        """Return the side of a cell on the ground, in metres, at the middle of `cells`."""
+        place, crs = self.georeference, self.dataset.crs
+        if place is None:
+            raise ValueError(f"{self.path} has no georeferencing: pass cell_size= in metres")
+        # With no coordinate system, degrees show as tiny cells within the range of longitude and latitude.
+        if crs.is_geographic if crs else place.cell_width < 0.1 and abs(place.west) <= 360 and abs(place.north) <= 90:
+            raise ValueError(f"{self.path} has cells in degrees ({place.cell_width:g} wide): {_REPROJECT}")
+
+        width, height = place.cell_width * self.metres_per_unit, place.cell_height * self.metres_per_unit
+        if crs and crs.to_dict().get("proj") in _STRETCHED_PROJECTIONS:
+            middle = place.shifted(cells[0] + cells[2] // 2, cells[1] + cells[3] // 2)
+            xs, ys = [middle.west, middle.west + place.cell_width], [middle.north, middle.north - place.cell_height]
+            longitudes, latitudes = np.radians(self._in_degrees(xs, ys))
+            width = _EARTH_RADIUS * math.cos(latitudes.mean()) * ((longitudes[1] - longitudes[0]) % math.tau)
+            height = _EARTH_RADIUS * (latitudes[0] - latitudes[1])
+        if not math.isclose(width, height, rel_tol=0.01):
+            raise ValueError(f"{self.path} has cells of {width:.4g} m by {height:.4g} m, not square: {_REPROJECT}")
+        return (width + height) / 2
+
+    def true_north(self, cells: Cells) -> float:
+        """Return the bearing of true north at the middle of `cells`, in degrees clockwise from up the map."""
+        place, crs = self.georeference, self.dataset.crs
+        if not (place and crs and crs.is_projected):
+            return 0.0
+        middle = place.shifted(cells[0] + cells[2] // 2, cells[1] + cells[3] // 2)
+        (longitude,), (latitude,) = self._in_degrees([middle.west], [middle.north])
+        along_meridian = np.clip([latitude - 1e-3, latitude + 1e-3], -90, 90).tolist()
+        xs, ys = transformed(DEGREES, crs, [longitude] * 2, along_meridian)
+        return math.degrees(math.atan2(xs[1] - xs[0], ys[1] - ys[0]))
+
+    def rows_at_hand(self, cells: Cells) -> int:
+        """How many rows from the top cost little more to reach than `cells`. Text has to be read from its start."""
+        if not self._is_text:
+            return self.shape[0]
+        return min(max(cells[0] + cells[2], _TEXT_CELLS_AT_HAND // self.shape[1]), self.shape[0])
+
+    def read(self, band: int, cells: Cells) -> np.ndarray:
+        """Return part of a band, north-up, with the file's scale and offset applied and NaN for nodata."""
+        row, col, height, width = cells
+        if math.prod(block := self.dataset.block_shapes[band - 1]) > MAX_SIDE**2:
+            raise ValueError(
+                f"{self.path} is stored in blocks of {block[0]}×{block[1]} cells, so no part can be read by itself: "
+                "tile it, as in gdal_translate -co TILED=YES"
+            )
+        if self._is_text and row + height > self._rows_checked:
+            self._rows_checked = self.rows_at_hand(cells)
+            check_ascii_grid(self.path, self.shape, self._rows_checked)
+        place = self.georeference
+        south_up = place is not None and place.south_up
+        window = Window(col, self.shape[0] - row - height if south_up else row, width, height)
+        # GDAL's shortcut for reading raw formats such as .lcp fills a truncated file with zeros and reports nothing.
+        with self._read_errors(), rasterio.Env(GDAL_ONE_BIG_READ=False):
+            grid = nodata_as_nan(self.dataset.read(band, window=window, masked=True))
+        scale, offset = self.dataset.scales[band - 1], self.dataset.offsets[band - 1]
+        if (scale, offset) != (1, 0):
+            grid = grid * float(scale) + offset
+        return grid[::-1] if south_up else grid
+
+    def check_lines_up(self, fuel: "Raster") -> None:
+        """Refuse this layer unless its cells are those of `fuel`."""
+        ours, theirs = self.georeference, fuel.georeference
+        problem = None
+        if self.shape != fuel.shape:
+            problem = "it has {}×{} cells against {}×{}".format(*self.shape, *fuel.shape)
+        elif ours and theirs:
+            corners, wanted = (_corners(place, self.shape) for place in (ours, theirs))
+            tolerance = 0.05 * theirs.cell_width  # text formats round their coordinates
+            if not self._shares_coordinates_with(fuel, corners, tolerance):
+                problem = "its coordinate system differs"
+            elif np.abs(corners - wanted).max() > tolerance:
+                problem = f"it covers {_extent(corners)} against {_extent(wanted)}"
+        if problem:
+            raise ValueError(
+                f"{self.path} does not line up with {fuel.path}: {problem}. Resample it to the fuel's grid, as in "
+                f"rio warp {self.path.name} aligned.tif --like {fuel.path.name}"
+            )
+
+    def _shares_coordinates_with(self, other: "Raster", corners: np.ndarray, tolerance: float) -> bool:
+        ours, theirs = self.dataset.crs, other.dataset.crs
+        if not ours or not theirs or ours == theirs:
+            return True
+        if not (ours.is_projected and theirs.is_projected):
+            return False
+        # A .prj file and a GeoTIFF spell one system differently, so ask whether a point moves between the two.
+        return bool(np.abs(rasterio.warp.transform(ours, theirs, *corners) - corners).max() <= tolerance)
+
+    def _in_degrees(self, xs: Sequence[float], ys: Sequence[float]) -> np.ndarray:
+        try:
+            return transformed(self.dataset.crs, DEGREES, xs, ys)
+        except ValueError as error:
+            raise ValueError(f"{self.path} does not lie in the coordinate system that it names: {error}") from None
+
+    @contextmanager
+    def _read_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except RasterioError as error:
+            detail = " ".join(str(error.__cause__ or error).split())
+            raise ValueError(f"cannot read {self.path}: it is truncated, damaged or not a raster ({detail})") from error
+
+
+def transformed(source: Any, target: Any, xs: Sequence[float], ys: Sequence[float]) -> np.ndarray:
+    """Return points in another coordinate system, as the rows x and y."""
+    try:
+        points = np.array(rasterio.warp.transform(source, target, xs, ys))
+    except CPLE_BaseError:
+        points = np.array(np.inf)
+    if not np.isfinite(points).all():
+        raise ValueError(f"the point x {xs[0]:.10g}, y {ys[0]:.10g} cannot be projected")
+    return points
+
+
+def geotiff_bytes(grid: np.ndarray, place: Georeference, nodata: float, name: str, unit: str) -> bytes:
+    """Encode a north-up grid as a one-band GeoTIFF, in the row order of the file that `place` came from."""
+    height, width = grid.shape
+    top, step = place.north, -place.cell_height
+    if place.south_up:
+        grid, top, step = grid[::-1], top + step * height, -step
+    transform = rasterio.Affine(place.cell_width, 0, place.west, 0, step, top)
+    with rasterio.MemoryFile() as memory:
+        with memory.open(
+            "GTiff", width, height, 1, place.crs, transform, grid.dtype, nodata, compress="deflate"
+        ) as tif:
+            tif.write(grid, 1)
+            tif.descriptions, tif.units = (name,), (unit,)
+        return memory.read()
+
+
+def _corners(place: Georeference, shape: tuple[int, int]) -> np.ndarray:
+    far = place.shifted(*shape)
+    return np.array([[place.west, far.west], [far.north, place.north]])
+
+
+def _extent(corners: np.ndarray) -> str:
+    return "x {:.10g} to {:.10g}, y {:.10g} to {:.10g}".format(*corners.ravel())
