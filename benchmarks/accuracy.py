@@ -19,7 +19,7 @@ from spread_measures import (
 from spread_pictures import draw_arlon, draw_comparisons
 
 from firegym import Weather
-from firegym.fuel_models import CODES, PARAMETERS
+from firegym.physics.fuel_models import CODES, PARAMETERS
 
 ROOT = Path(__file__).resolve().parents[1]
 SLOW_TO_FAST = (181, 8, 165, 102, 145, 4)  # TL1, FM8, TU5, GR2, SH5, FM4

@@ -1,14 +1,16 @@
 """Measure fires from `firegym.simulate` against Behave, FlamMap and a level-set solver. The tests use these too."""
 
 import math
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import torch
 
 from firegym import Landscape, Weather, load_landscape, simulate
-from firegym.fuel_models import CODES
-from firegym.rothermel import fuel_table
+from firegym.physics.fuel_models import CODES
+from firegym.physics.rothermel import FUEL_BEDS, FUEL_ROWS, FuelBed, Moisture, calm_rate
 
 CELL = 30.0  # m
 HEAD_RUN = 60  # cells that a point fire's head travels
@@ -56,15 +58,23 @@ def plane(fuel: np.ndarray, slope: float = 0.0, uphill: float = 90.0) -> Landsca
     return Landscape(fuel, slope * CELL * along, CELL)
 
 
+@cache
+def calm_rates(dead: float, live: float) -> np.ndarray:
+    """In m/min, for each fuel row."""
+    moisture = torch.tensor([dead, dead + 0.01, dead + 0.02, live, live + 0.3], dtype=torch.float64)
+    return calm_rate(FuelBed(*torch.tensor(FUEL_BEDS).double()), Moisture(*moisture)).numpy()
+
+
 def behave_ellipse(fuel: int, weather: Weather, slope: float = 0.0, uphill: float = 90.0) -> Ellipse:
     """Behave's ellipse in float64, from the fuel table and without any of the cell rule's code."""
-    table = fuel_table(weather.dead_moisture, weather.live_moisture)
-    calm_rate, log_gain, power, slope_gain, _ = table[:, CODES.tolist().index(fuel) + 1].tolist()
+    bed = FuelBed(*FUEL_BEDS[:, int(FUEL_ROWS[fuel])].tolist())
+    log_gain, power, slope_gain = bed.log_wind_gain, bed.wind_power, bed.slope_gain
+    calm = calm_rates(weather.dead_moisture, weather.live_moisture)[int(FUEL_ROWS[fuel])]
     by_wind = -math.exp(log_gain) * weather.wind_speed**power * np.exp(1j * math.radians(weather.wind_from))
     boost = by_wind + slope_gain * slope**2 * np.exp(1j * math.radians(uphill))
     wind = (abs(boost) / math.exp(log_gain)) ** (1 / power)
     length_to_breadth = 0.936 * math.exp(0.2566 * wind) + 0.461 * math.exp(-0.1548 * wind) - 0.397
-    return Ellipse(calm_rate * (1 + abs(boost)), min(max(length_to_breadth, 1), 8), math.degrees(np.angle(boost)))
+    return Ellipse(calm * (1 + abs(boost)), min(max(length_to_breadth, 1), 8), math.degrees(np.angle(boost)))
 
 
 def line_fire_rate(fuel: int, weather: Weather, slope: float) -> float:

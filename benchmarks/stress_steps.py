@@ -22,8 +22,8 @@ import tyro
 from gymnasium.vector import AutoresetMode
 
 from firegym import Landscape, TorchEnv, Weather
-from firegym.fuel_models import CODES
-from firegym.task import Report
+from firegym.core.reward import INFO
+from firegym.physics.fuel_models import CODES
 from firegym_agents.sb3 import FireVecEnv
 
 IDS = [name for name, spec in gym.registry.items() if spec.entry_point == "firegym.env:FireEnv"]
@@ -59,7 +59,7 @@ def check(observations: Any, rewards: Any, infos: dict[str, Any]) -> None:
     """NaN fails every comparison."""
     assert observations.dtype == np.float32 and observations.min() >= -1 and observations.max() <= 1, "observation"
     assert np.isfinite(rewards).all() and np.max(rewards) <= 0, "reward"
-    for name in Report._fields:
+    for name in INFO:
         assert np.isfinite(infos[name]).all() and np.min(infos[name]) >= 0, name
 
 
@@ -108,7 +108,7 @@ def sb3(env_id: str, count: int, seed: int, **arguments: Any) -> Step:
     def step(actions: np.ndarray) -> None:
         observations, rewards, _, infos = envs.step(actions)
         assert observations.shape == (count, *envs.observation_space.shape)
-        check(observations, rewards, {name: [info[name] for info in infos] for name in Report._fields})
+        check(observations, rewards, {name: [info[name] for info in infos] for name in INFO})
 
     return step
 

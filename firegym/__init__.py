@@ -3,15 +3,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from firegym.core.state import CHANNELS
 from firegym.inputs.landscape import Landscape
 from firegym.inputs.weather import Weather
 from firegym.io.export import save_arrival, save_raster
 from firegym.io.geo import load_landscape, locate
 from firegym.io.weather_csv import load_weather
 from firegym.scenario import Scenario, register_scenario
-from firegym.task import CHANNELS
 
 if TYPE_CHECKING:
+    from firegym import functional
     from firegym.simulation import simulate
     from firegym.torch_env import TorchEnv
 
@@ -21,6 +22,7 @@ __all__ = [
     "Scenario",
     "TorchEnv",
     "Weather",
+    "functional",
     "load_landscape",
     "load_weather",
     "locate",
@@ -38,6 +40,8 @@ register_scenario("FireLineMulti-v0", ignitions=3, head_start=16, supply=2.5)
 
 def __getattr__(name: str) -> Any:
     """Load numba and torch only for those who use them."""
+    if name == "functional":
+        return importlib.import_module("firegym.functional")
     modules = {"simulate": "firegym.simulation", "TorchEnv": "firegym.torch_env"}
     if name not in modules:
         raise AttributeError(f"module 'firegym' has no attribute {name!r}")

@@ -6,13 +6,15 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from firegym.backends.numba.fires import NUMBER, SLOTS
 from firegym.batch import Batch, action_space, observation_space
-from firegym.scenario import Scenario
-from firegym.task import as_info
+from firegym.core.reward import as_info
+from firegym.episodes.sampler import EpisodeSampler
+from firegym.scenario import PlaysScenario, Scenario
 from firegym.viewer import RENDER_FPS, RENDER_MODES, Viewer
 
 
-class FireEnv(gym.Env[np.ndarray, ArrayLike]):
+class FireEnv(PlaysScenario, gym.Env[np.ndarray, ArrayLike]):
     """Contain a wildfire with scarce retardant. The keyword arguments are the fields of `Scenario`.
 
     Attributes:
@@ -22,27 +24,27 @@ class FireEnv(gym.Env[np.ndarray, ArrayLike]):
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012
 
     def __init__(self, render_mode: str | None = None, **arguments: Any) -> None:
-        self.scenario = Scenario(**arguments)
+        self._scenario = scenario = Scenario(**arguments)
         self.render_mode = render_mode
         self.risk: np.ndarray | None = None
-        self.batch = Batch(self.scenario, 1)
-        self._shape = self.scenario.shape
+        self.batch = Batch(EpisodeSampler(scenario), 1)
+        self._shape = scenario.shape
         self._viewer = Viewer(render_mode)
         self._started = False
-        self.observation_space, self.action_space = observation_space(self._shape), action_space(self._shape)
+        self.observation_space, self.action_space = observation_space(scenario), action_space(scenario)
 
     @property
     def tick_minutes(self) -> float:
         """The minutes of fire that one step of this episode stands for."""
-        return float(self.batch.fires.tick_minutes[0])
+        return float(self.batch.fires.field("tick_minutes")[0])
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
         super().reset(seed=seed)
-        self.batch.fires = self.batch.dealer.start([self.np_random], options)
+        self.batch.fires = self.batch.sampler.reset([self.np_random], options)
         self.risk, self._started = None, True
-        return self.batch.observations()[0].copy(), self._finish()
+        return self.batch.observations(0).copy(), self._finish(self.batch.fires.numbers[0].tolist())
 
     def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not self._started:
@@ -50,12 +52,16 @@ class FireEnv(gym.Env[np.ndarray, ArrayLike]):
         batch = self.batch
         observations = batch.observation_memory.empty()
         batch.step(batch.checked(action, self._shape), batch.all_rows, observations)
-        return observations[0], batch.rewards.item(), batch.out.item(), False, self._finish()
+        numbers = batch.fires.numbers[0].tolist()
+        return observations[0], numbers[NUMBER.reward], numbers[NUMBER.terminated] > 0, False, self._finish(numbers)
 
-    def _finish(self) -> dict[str, Any]:
+    def _play(self, scenario: Scenario) -> None:
+        self.batch.play(scenario)
+
+    def _finish(self, numbers: list[float]) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
-        return as_info(self.batch.fires.reports.tolist()[0])
+        return as_info(lambda name: numbers[SLOTS[name]])
 
     def render(self) -> Any:
         frames = self._viewer.render(self.batch.fires, [self.risk])

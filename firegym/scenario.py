@@ -1,18 +1,21 @@
-"""A scenario: what is dealt, what the agent may do and what it costs. Its fields are the arguments of `gym.make`."""
+"""A scenario: its fires, what the agent may do and what that costs. Its fields are the arguments of `gym.make`."""
 
 import importlib
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from numbers import Integral, Real
+from dataclasses import dataclass, fields, replace
+from numbers import Integral
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
+from firegym.checks import check_number
+from firegym.core.observation import channels_with
+from firegym.core.state import Axis, names_on
 from firegym.inputs.landscape import Landscape
-from firegym.inputs.weather import Weather, WeatherSeries, weather_spells
-from firegym.task import Task
+from firegym.inputs.weather import Weather, WeatherSeries, weather_periods
 
 DEFAULT_SIZE = 64
 MIN_SIDE, MAX_SIDE = 8, 4096
@@ -24,7 +27,7 @@ class Scenario:
     """
     Attributes:
         size: Cells a side, or (height, width). By default 64, or all of a given landscape.
-        landscape: A map to deal windows of, or a function `(rng, shape) -> Landscape`. By default maps are generated.
+        landscape: A map to play windows of, or a function `(rng, shape) -> Landscape`. By default maps are generated.
         weather: Steady weather, a series `{minute: Weather}`, or a function `(rng)` that returns either.
         supply: The retardant that the whole map shares in a tick. 1 fills one cell.
         dose_rate: The most that one cell takes in a tick.
@@ -37,6 +40,7 @@ class Scenario:
         wind_turn: About how many degrees the wind turns, left or right, soon after the head start.
         town_value: The value of each cell of a town put downwind of the fire; 0 for no town. A landscape that has
             its own layer of values keeps it instead.
+        extra_channels: Further planes of the state to observe, after the usual ten.
     """
 
     size: int | tuple[int, int] | None = None
@@ -52,12 +56,13 @@ class Scenario:
     gusts: float = 1.0
     wind_turn: float = 0.0
     town_value: float = 0.0
+    extra_channels: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if not (self.landscape is None or isinstance(self.landscape, Landscape) or callable(self.landscape)):
             raise ValueError(f"landscape must be a Landscape (load_landscape reads a file), got {self.landscape!r}")
         if not (self.weather is None or callable(self.weather)):
-            weather_spells(self.weather)
+            weather_periods(self.weather)
         for name in ("supply", "burned_weight", "retardant_weight", "boundary_weight", "town_value"):
             check_number(name, getattr(self, name), 0, 1e9)
         check_number("dose_rate", self.dose_rate, 0, 1)
@@ -66,10 +71,12 @@ class Scenario:
         check_number("head_start", self.head_start, 0, 10_000, whole=True)
         check_number("ignitions", self.ignitions, 1, 16, whole=True)
         check_fits(self.shape, self.landscape)
+        channels_with(self.extra_channels)
+        object.__setattr__(self, "extra_channels", tuple(self.extra_channels))
 
     @property
     def shape(self) -> tuple[int, int]:
-        """(height, width) of the maps that are dealt."""
+        """(height, width) of an episode's map."""
         size: Any = self.size
         if size is None:
             size = self.landscape.shape if isinstance(self.landscape, Landscape) else DEFAULT_SIZE
@@ -83,16 +90,14 @@ class Scenario:
         return int(sides[0]), int(sides[1])
 
     @property
-    def task(self) -> Task:
-        return Task(*(float(getattr(self, name)) for name in Task._fields))
+    def channels(self) -> tuple[str, ...]:
+        """The planes of an observation."""
+        return channels_with(self.extra_channels)
 
-
-def check_number(name: str, number: Any, low: float, high: float = math.inf, whole: bool = False) -> None:
-    kind: Any = Integral if whole else Real
-    if isinstance(number, bool) or not isinstance(number, kind) or not low <= number <= high:
-        least, most = (f"{bound:,}" if isinstance(bound, int) else f"{bound:g}" for bound in (low, high))
-        bounds = f"from {least} to {most}" if high < math.inf else f"of at least {least}"
-        raise ValueError(f"{name} must be a {'whole ' if whole else ''}number {bounds}, got {number!r}")
+    @property
+    def task(self) -> dict[str, float]:
+        """The arguments that every tick reads, which are fields of the state."""
+        return {name: float(getattr(self, name)) for name in names_on(Axis.FIRE) if name in self.__dataclass_fields__}
 
 
 def time_limit(max_episode_steps: int | None) -> float:
@@ -120,8 +125,20 @@ def register_scenario(env_id: str, max_episode_steps: int = MAX_EPISODE_STEPS, *
     )
 
 
-def registered_scenario(env_id: str, **arguments: Any) -> tuple[Scenario, int]:
-    """The scenario behind an id, with some of its arguments replaced, and its time limit."""
+def registered_scenario(env_id: str, max_episode_steps: int | None = None, **arguments: Any) -> tuple[Scenario, float]:
+    """The scenario behind an id, with some of its arguments replaced, and its time limit, which may be infinite."""
+    spec = registered_spec(env_id)
+    limit = time_limit(spec.max_episode_steps if max_episode_steps is None else max_episode_steps)
+    return Scenario(**(spec.kwargs | arguments)), limit
+
+
+def check_unwrapped(env_id: str) -> None:
+    """For whatever plays a scenario without going through `gym.make`."""
+    if wrappers := [wrapper.name for wrapper in registered_spec(env_id).additional_wrappers]:
+        raise ValueError(f"{env_id} is registered with wrappers ({', '.join(wrappers)}), which only gym.make can apply")
+
+
+def registered_spec(env_id: str) -> EnvSpec:
     module, _, name = env_id.rpartition(":")
     if module.startswith("."):
         raise ValueError(
@@ -132,5 +149,40 @@ def registered_scenario(env_id: str, **arguments: Any) -> tuple[Scenario, int]:
     known = [key for key, spec in gym.registry.items() if spec.entry_point == "firegym.env:FireEnv"]
     if name not in known:
         raise ValueError(f"there is no scenario {env_id!r}; choose from {', '.join(known)}")
-    spec = gym.registry[name]
-    return Scenario(**(spec.kwargs | arguments)), spec.max_episode_steps or MAX_EPISODE_STEPS
+    return gym.registry[name]
+
+
+class PlaysScenario:
+    """For the envs: `scenario` can be replaced, and each of its fields read or set as an attribute.
+
+    The task (the supply, the dose rate and the weights) changes at once, and the rest with each env's next episode.
+    """
+
+    _scenario: Scenario
+
+    def _play(self, scenario: Scenario) -> None:
+        raise NotImplementedError
+
+    @property
+    def scenario(self) -> Scenario:
+        return self._scenario
+
+    @scenario.setter
+    def scenario(self, scenario: Scenario) -> None:
+        if not isinstance(scenario, Scenario):
+            raise ValueError(f"scenario must be a firegym.Scenario, got {scenario!r}")
+        if (scenario.shape, scenario.channels) != (self._scenario.shape, self._scenario.channels):
+            raise ValueError("an env's spaces cannot change: make a new env for another size or other channels")
+        self._play(scenario)
+        self._scenario = scenario
+
+
+def _scenario_attribute(name: str) -> property:
+    def change(env: PlaysScenario, value: Any) -> None:
+        env.scenario = replace(env.scenario, **{name: value})
+
+    return property(lambda env: getattr(env.scenario, name), change)
+
+
+for _field in fields(Scenario):
+    setattr(PlaysScenario, _field.name, _scenario_attribute(_field.name))

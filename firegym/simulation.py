@@ -5,58 +5,55 @@ from typing import Any
 
 import numpy as np
 
-from firegym.dealer import ignition_cells
-from firegym.fires import EMBER, RATE, Fires
-from firegym.ground import copy_ground
-from firegym.ignition import ignite
+from firegym.backends.numba.fires import NUMBER, Fires
+from firegym.backends.numba.in_place import clear, program
+from firegym.backends.numba.jit import kernel
+from firegym.checks import check_number
+from firegym.core.burning import BURN_AND_TIME
+from firegym.core.stages import InOrder
+from firegym.core.weather import DRY, SHAPE
+from firegym.episodes.ground import Layers, copy_ground
+from firegym.episodes.ignition import ignite, ignition_cells
+from firegym.episodes.sampler import layers_of, on_grid, period_block
+from firegym.episodes.start import PROBE
 from firegym.inputs.landscape import Landscape
-from firegym.inputs.weather import Weather, WeatherSeries, on_grid, weather_spells
-from firegym.jit import kernel
-from firegym.lanes import LANES, as_bits, load, store
-from firegym.numba_burn import burn, find_heat, take_front
-from firegym.numba_weather import apply_weather, wind_vector
-from firegym.rothermel import FUEL_ROWS, fuel_table
-from firegym.scenario import check_number
+from firegym.inputs.weather import Weather, WeatherSeries
+from firegym.physics.rothermel import FUEL_ROWS
 
-ARRIVED = 0.68  # a cell's ember as a steady front passes its centre
 _FASTEST = 0.5  # cells a tick
 _TICKS_A_CALL = 256  # between chances to press Ctrl-C
 
+_find_heat, _apply_weather, _burn = (
+    program(InOrder(), find_heat=True),
+    program(InOrder(DRY, SHAPE)),
+    program(BURN_AND_TIME),
+)
+
 
 @kernel
-def _lay_out(state: tuple[Any, ...], layers: tuple[Any, ...], lit: np.ndarray) -> None:
-    fires = Fires(*state)
-    copy_ground(fires.planes[0], fires.height, fires.width, 0, 0, *layers)
+def _lay_out(arrays: tuple[Any, ...], layers: tuple[Any, ...], lit: np.ndarray) -> None:
+    fires = Fires(*arrays)
+    clear(fires, 0)
+    copy_ground(fires.planes[0], 0, 0, Layers(*layers))
     for n in range(len(lit)):
         ignite(fires.planes[0], lit[n, 0], lit[n, 1])
-    find_heat(fires, 0)
+    _find_heat(fires, 0, None)
 
 
 @kernel
-def _set_weather(cells: np.ndarray, table: np.ndarray, wind: np.ndarray) -> None:
-    apply_weather(cells, table, wind, np.inf)
+def _set_weather(arrays: tuple[Any, ...]) -> None:
+    _apply_weather(Fires(*arrays), 0, None)
 
 
 @kernel
-def _run(state: tuple[Any, ...], arrival: np.ndarray, start: float, tick_minutes: float, ticks: int) -> bool:
-    """Burn, and note the minute at which each cell's ember passes ARRIVED. False once the fire is out."""
-    fires = Fires(*state)
-    ember, minutes = fires.planes[0, EMBER].reshape(-1), arrival.reshape(-1)
-    for tick in range(ticks):
-        runs = take_front(fires, 0)
-        if len(runs) == 0:
+def _run(arrays: tuple[Any, ...], arrival: np.ndarray, ticks: int) -> bool:
+    """False once the fire is out."""
+    fires = Fires(*arrays)
+    for _ in range(ticks):
+        _burn(fires, 0, arrival)
+        fires.numbers[0, NUMBER.ticks] += 1
+        if fires.numbers[0, NUMBER.heat_left] == 0:
             return False
-        before = np.empty(len(runs) * LANES, np.float32)
-        for n in range(len(runs)):
-            store(before, n * LANES, load(ember, runs[n] * LANES))
-        burn(fires, 0, runs)
-        for n in range(len(runs)):
-            at = runs[n] * LANES
-            passed = as_bits(load(ember, at) > ARRIVED) & ~as_bits(load(before, n * LANES) > ARRIVED)
-            for lane in range(LANES if passed else 0):
-                if passed >> lane & 1:
-                    old = before[n * LANES + lane]
-                    minutes[at + lane] = start + tick_minutes * (tick + (ARRIVED - old) / (ember[at + lane] - old))
     return True
 
 
@@ -68,40 +65,29 @@ def simulate(landscape: Landscape, weather: Weather | WeatherSeries, ignition: A
     if not isinstance(landscape, Landscape):
         raise ValueError(f"landscape must be a Landscape (load_landscape reads a file), got {landscape!r}")
     check_number("minutes", minutes, 0, 1e7)
-    spells, lit = on_grid(weather_spells(weather), landscape.true_north), ignition_cells(ignition, landscape.shape)
+    periods, lit = on_grid(period_block(weather), landscape), ignition_cells(ignition, landscape.shape)
     if len(bare := lit[FUEL_ROWS[landscape.fuel[tuple(lit.T)]] == 0]):
         raise ValueError(f"there is no fuel at the ignition {tuple(bare[0].tolist())}")
 
-    fires = Fires.allocate(1, landscape.shape)
-    cells = fires.planes[0]
-    _lay_out(tuple(fires), (landscape.fuel, landscape.wetness, landscape.slope, landscape.value), lit)
-    arrival = np.full(cells.shape[1:], np.inf, np.float32)
-    arrival[lit[:, 0] + 1, lit[:, 1] + LANES] = 0
-    ends = np.minimum([*spells[1:, 0], minutes], minutes)
-    for (start, speed, wind_from, dead, live), end in zip(spells.tolist(), ends.tolist(), strict=True):
-        wind = np.array(wind_vector(speed, math.radians(wind_from)), np.float32)
-        if start >= end or not _burn_through(fires, arrival, landscape.cell_size, (dead, live), wind, start, end):
+    fires = Fires.allocate(1, landscape.shape, np.empty).with_periods(periods.shape[1])
+    _lay_out(tuple(fires), tuple(layers_of(landscape)), lit)
+    fires.periods[0], fires.field("cell_size")[0] = periods, landscape.cell_size
+    arrival = np.full((1, *landscape.shape), np.inf, np.float32)
+    arrival[0, lit[:, 0], lit[:, 1]] = 0
+    starts = fires.field("period_start")[0].tolist()
+    for period, (start, end) in enumerate(zip(starts, [*starts[1:], minutes], strict=True)):
+        if start >= minutes or not _burn_through(fires, arrival, period, min(end, minutes) - start):
             break
-    return arrival[1:-1, LANES : LANES + landscape.shape[1]].copy()
+    return arrival[0]
 
 
-def _burn_through(
-    fires: Fires,
-    arrival: np.ndarray,
-    cell_size: float,
-    moisture: tuple[float, float],
-    wind: np.ndarray,
-    start: float,
-    end: float,
-) -> bool:
-    """Burn through one spell of weather, in ticks short enough for the fastest cell on the map."""
-    _set_weather(fires.planes[0], fuel_table(*moisture).copy(), wind)
-    rate = fires.planes[0, RATE]  # m/min
-    # Where nothing can burn, flames go out in a few ticks; taking those as minutes lets a wet spell end the fire.
-    ticks = math.ceil((end - start) * (float(rate.max()) / cell_size / _FASTEST or 1))
-    tick_minutes = (end - start) / ticks
-    rate *= tick_minutes / cell_size
-    return all(
-        _run(tuple(fires), arrival, start + done * tick_minutes, tick_minutes, min(_TICKS_A_CALL, ticks - done))
-        for done in range(0, ticks, _TICKS_A_CALL)
-    )
+def _burn_through(fires: Fires, arrival: np.ndarray, period: int, minutes: float) -> bool:
+    """Burn through one period of weather, in ticks short enough for the fastest cell on the map."""
+    fire = fires.one(0)
+    fire.period[...], fire.ticks[...], fire.tick_minutes[...] = period, 0, PROBE * fire.cell_size
+    _set_weather(tuple(fires))
+    # Where nothing can burn, flames go out in a few ticks; taking those as minutes lets a wet period end the fire.
+    ticks = math.ceil(minutes * (float(fire.rate.max()) / fire.tick_minutes / _FASTEST or 1))
+    fire.rate[...] *= minutes / ticks / fire.tick_minutes
+    fire.tick_minutes[...] = minutes / ticks
+    return all(_run(tuple(fires), arrival, min(_TICKS_A_CALL, ticks - done)) for done in range(0, ticks, _TICKS_A_CALL))

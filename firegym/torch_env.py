@@ -1,8 +1,10 @@
 """The tensor front end: a differentiable batch on any device."""
 
 import copy
+import math
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
@@ -11,42 +13,39 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from firegym import functional
+from firegym.backends.memory import Recycler
+from firegym.backends.numba.fires import Fires
+from firegym.backends.threads import checked_threads
+from firegym.backends.torch.compiled import Stack
+from firegym.backends.torch.spares import Spares
+from firegym.backends.torch.states import checked_device, combine, from_fires, with_equal_periods, with_rows
 from firegym.batch import action_space, observation_space
-from firegym.dealer import Dealer, draw_key, seed_generators
-from firegym.fires import Fires
-from firegym.memory import Recycler
-from firegym.scenario import registered_scenario, time_limit
-from firegym.task import CHANNELS, Task, as_info
-from firegym.threads import checked_threads
-from firegym.torch_fires import TorchFires
-from firegym.torch_numba import observe_with_numba, step_with_numba
-from firegym.torch_spares import Spares
-from firegym.torch_step import step_everywhere, step_near_heat
+from firegym.core.state import State
+from firegym.episodes.sampler import EpisodeSampler
+from firegym.episodes.seeds import Seed, seed_generators
+from firegym.scenario import PlaysScenario, Scenario, check_unwrapped, registered_scenario
 
 _CELLS_WORTH_COMPILING = 2**17  # below this, half a minute of compiling is not won back soon
 
 
-def checked_device(name: str | torch.device) -> torch.device:
-    try:
-        return torch.empty(0, device=name).device
-    except (RuntimeError, AssertionError, ImportError) as error:
-        cause = str(error).splitlines()[0].split(". ")[0]
-        raise ValueError(f"device {str(name)!r} is not available: {cause}") from error
-
-
 def _pinned(shape: tuple[int, ...], _: object) -> np.ndarray:
     """Uninitialised float32 memory that a GPU can read directly."""
-    return torch.empty(shape, dtype=torch.float32, pin_memory=True).numpy()
+    return torch.empty(shape, dtype=torch.float32, device="cpu", pin_memory=True).numpy()
+
+
+def _has_ended(state: State) -> Tensor:
+    return state.terminated + state.truncated > 0
 
 
 def step_and_restart(
-    fires: TorchFires, spares: TorchFires, rows: Tensor, ended: Tensor, action: Tensor, task: Task
-) -> tuple[TorchFires, Tensor, Tensor, Tensor]:
-    """A whole step with fixed shapes: the next fires, their observations, the rewards and which fires are out."""
-    fires, reward, out = step_everywhere(fires, action.nan_to_num(0.0), task)
-    pairs = zip(spares.select(rows), fires, strict=True)
-    fires = TorchFires(*(new.where(ended.view(-1, *[1] * (new.ndim - 1)), old) for new, old in pairs))
-    return fires, fires.observe(), reward, out
+    state: State, spares: State, rows: Tensor, action: Tensor, extra_channels: tuple[str, ...] = ()
+) -> tuple[State, Tensor, Tensor]:
+    """A whole step with fixed shapes: the next state, its observations and the rewards."""
+    ended, (state, reward) = _has_ended(state), functional.step(state, action, "dense")
+    spares = functional.select(spares, rows)
+    state = combine(lambda old, new: new.where(ended.view(-1, *[1] * (new.ndim - 1)), old), state, spares)
+    return state, functional.observe(state, extra_channels), reward.masked_fill(ended, 0)
 
 
 @cache
@@ -58,15 +57,25 @@ def _compiled_step() -> Callable[..., Any]:
         nonlocal step
         try:
             return step(*arguments)
-        except torch._dynamo.exc.ShortenTraceback as error:  # what the compiler's back end raises
+        except RuntimeError as error:
+            if step is step_and_restart:
+                raise
+            result, step = step_and_restart(*arguments), step_and_restart  # this raises what is not the compiler's
             warnings.warn(f"TorchEnv runs uncompiled, and slower: {str(error).splitlines()[0]}", stacklevel=3)
-            step = step_and_restart
-            return step(*arguments)
+            return result
 
     return call
 
 
-class TorchEnv:
+@contextmanager
+def _outside_inference_mode() -> Iterator[None]:
+    """The state outlives the call, and a tensor made in inference mode could never be differentiated through."""
+    grad_enabled = torch.is_grad_enabled()
+    with torch.inference_mode(False), torch.set_grad_enabled(grad_enabled):
+        yield
+
+
+class TorchEnv(PlaysScenario):
     """The episodes of `gym.make_vec` as tensors. An env that has ended is reset by the next step, which ignores its
     action. Gradients flow from rewards and observations to earlier actions, and stop at a reset and at `detach`.
 
@@ -76,7 +85,7 @@ class TorchEnv:
         compile: Compile the step: with numba on a CPU, and with `torch.compile` for fixed shapes. By default, wherever
             it pays. Second derivatives and `torch.func` need False.
         fixed_shapes: Step every cell and read nothing back. By default everywhere but on the CPU.
-        num_threads: For dealing episodes. By default, the cores that the process may use.
+        num_threads: For starting episodes. By default, the cores that the process may use.
     """
 
     def __init__(
@@ -90,92 +99,107 @@ class TorchEnv:
         num_threads: int | None = None,
         **arguments: Any,
     ) -> None:
-        self.scenario, limit = registered_scenario(env_id, **arguments)
-        self.num_envs, self.device = num_envs, checked_device(device)
-        self._limit = time_limit(limit if max_episode_steps is None else max_episode_steps)
-        self._dealer, self._task, shape = (
-            Dealer(self.scenario, checked_threads(num_threads)),
-            self.scenario.task,
-            self.scenario.shape,
-        )
-        self._dealer.check_count(num_envs)
+        check_unwrapped(env_id)
+        self._scenario, limit = registered_scenario(env_id, max_episode_steps, **arguments)
+        self.num_envs, self.device, scenario = num_envs, checked_device(device), self._scenario
+        self._sampler = EpisodeSampler(scenario, limit, checked_threads(num_threads))
+        self._sampler.check_count(num_envs)
         self._fixed_shapes = self.device.type != "cpu" if fixed_shapes is None else fixed_shapes
-        pays = not self._fixed_shapes or num_envs * shape[0] * shape[1] >= _CELLS_WORTH_COMPILING
+        pays = not self._fixed_shapes or num_envs * math.prod(scenario.shape) >= _CELLS_WORTH_COMPILING
         self._compile = pays if compile is None else compile
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
-        self._fires: TorchFires | None = None
+        self._state: State | None = None
         self._spares: Spares | None = None
-        self._memory = Recycler((num_envs, len(CHANNELS), *shape))
-        self.single_observation_space, self.single_action_space = observation_space(shape), action_space(shape)
+        self._memory = Recycler((num_envs, len(scenario.channels), *scenario.shape))
+        self.single_observation_space, self.single_action_space = observation_space(scenario), action_space(scenario)
 
     @property
-    def fires(self) -> TorchFires:
-        """The state, for use with the pure functions of `firegym.torch_step`."""
-        if self._fires is None:
+    def state(self) -> State:
+        """For the pure functions of `firegym.functional`. Set it to go on from what those return."""
+        if self._state is None:
             raise gym.error.ResetNeeded("call reset() first")
-        return self._fires
+        return self._state
 
-    def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        generators = list(self._generators)
-        if self._spares:  # put back the episodes that were dealt ahead and never played
-            generators = copy.deepcopy(generators)
-            for generator, unplayed in zip(generators, self._spares.unplayed(), strict=True):
-                generator.bit_generator.advance(-unplayed)  # type: ignore[attr-defined]
+    @state.setter
+    def state(self, state: State) -> None:
+        old, new = ((tuple(of.heat.shape), of.heat.dtype, of.heat.device) for of in (self.state, state))
+        if new != old:
+            raise ValueError(f"the planes' shape, dtype and device must be {old}, got {new}")
+        ended_before, self._state = _has_ended(self.state), state
+        if self._spares and not torch.equal(_has_ended(state), ended_before):
+            self._make_spares_again()
+
+    @_outside_inference_mode()
+    def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[Tensor, dict[str, Tensor]]:
+        generators = self._generators_without_spares()
         seed_generators(seed, generators, range(self.num_envs))
-        self._fires = TorchFires.from_numpy(self._dealer.start(generators, options), self.device)
+        self._state = state = from_fires(self._sampler.reset(generators, options), self.device)
         self._generators = generators
-        self._steps = torch.zeros(self.num_envs, dtype=torch.int64, device=self.device)
-        self._ended = torch.zeros_like(self._steps, dtype=torch.bool)
-        self._spares = Spares(self._fires, self._deal) if self._fixed_shapes else None
-        return self._fires.observe(), as_info(self._fires.reports.clone().unbind(1))
+        self._spares = Spares(state, self._next_episodes) if self._fixed_shapes else None
+        return functional.observe(state, self.scenario.extra_channels), functional.info(state)
 
+    @_outside_inference_mode()
     def step(self, action: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, dict[str, Tensor]]:
-        fires, ended = self.fires, self._ended
-        action = torch.as_tensor(action, dtype=fires.heat.dtype, device=self.device)
-        if action.shape != fires.heat.shape:
-            raise ValueError(f"the action must have shape {tuple(fires.heat.shape)}, got {tuple(action.shape)}")
-        if self.device.type == "cpu" and action.detach().max().isnan():
-            raise ValueError("the action holds NaN")
-
-        if self._spares:
-            step = _compiled_step() if self._compile else step_and_restart
-            spares = self._spares.fires
-            fires = fires.with_spells(spares.spell_starts.shape[1])
-            fires, observations, reward, out = step(fires, spares, self._spares.take(ended), ended, action, self._task)
-            self._spares.in_graph |= reward.requires_grad
-            if self.device.type != "cpu":  # refusing NaN here would mean waiting for the device
-                reward = reward.masked_fill(action.detach().amax((1, 2)).isnan(), torch.nan)
-        else:
-            by_numba = self._compile and self.device.type == "cpu"
-            fires, reward, out = (step_with_numba if by_numba else step_near_heat)(fires, action, self._task)
-            if len(rows := ended.nonzero()[:, 0]):
-                fires = fires.with_rows(rows, self._deal(rows.cpu().numpy()))
-            observations = observe_with_numba(fires, self._memory) if by_numba else fires.observe()
-
-        self._fires, self._steps = fires, (self._steps + 1).masked_fill(ended, 0)
-        terminated, truncated = out & ~ended, self._steps >= self._limit
-        self._ended = terminated | truncated
-        if self._spares:
-            self._spares.note_ended(self._ended)
-        return (
-            observations,
-            reward.masked_fill(ended, 0),
-            terminated,
-            truncated,
-            as_info(fires.reports.clone().unbind(1)),
-        )
+        state, observations, reward = (self._step_with_spares if self._spares else self._step)(self.state, action)
+        self._state = state
+        return observations, reward, state.terminated > 0, state.truncated > 0, functional.info(state)
 
     def detach(self) -> None:
         """Cut the state from the graph, as is needed after a backward pass."""
-        self._fires = self.fires.detach()
+        self._state = functional.detach(self.state)
 
     def close(self) -> None:
-        self._fires = self._spares = None
+        self._state = self._spares = None
         self._memory = Recycler(self._memory.shape)
 
-    def _deal(self, rows: np.ndarray) -> TorchFires:
-        fires = Fires.allocate(len(rows), self._dealer.shape, _pinned if self.device.type == "cuda" else np.empty)
-        keys = [draw_key(self._generators[row]) for row in rows]
-        return TorchFires.from_numpy(self._dealer.deal(fires, np.arange(len(rows)), keys), self.device)
+    def _step(self, state: State, action: Tensor) -> tuple[State, Tensor, Tensor]:
+        by_numba, rows = self._compile and self.device.type == "cpu", _has_ended(state).nonzero()[:, 0]
+        state, _ = functional.step(state, action, "numba" if by_numba else "sparse")
+        if len(rows):
+            state = with_rows(state, rows, self._next_episodes(rows.cpu().numpy()))
+        if by_numba:
+            observations = Stack.apply(self._memory, *(getattr(state, name) for name in self.scenario.channels))
+        else:
+            observations = functional.observe(state, self.scenario.extra_channels)
+        return state, observations, state.reward.clone()
+
+    def _step_with_spares(self, state: State, action: Tensor) -> tuple[State, Tensor, Tensor]:
+        assert self._spares is not None
+        action = functional.as_action(action, state)
+        if action.is_cpu and action.isnan().any():  # elsewhere, refusing it would mean waiting for the device
+            raise ValueError("the action holds NaN")
+        step, rows = _compiled_step() if self._compile else step_and_restart, self._spares.take(_has_ended(state))
+        state, spares = with_equal_periods([state, self._spares.state])
+        state, observations, reward = step(state, spares, rows, action, self.scenario.extra_channels)
+        self._spares.in_graph |= reward.requires_grad
+        self._spares.note_ended(_has_ended(state))
+        return state, observations, reward
+
+    def _next_episodes(self, rows: np.ndarray) -> State:
+        fires = Fires.allocate(len(rows), self._sampler.shape, _pinned if self.device.type == "cuda" else np.empty)
+        generators = [self._generators[row] for row in rows]
+        return from_fires(self._sampler.restart(fires, np.arange(len(rows)), generators), self.device)
+
+    def _generators_without_spares(self) -> list[np.random.Generator]:
+        """As they would be if no episode had been made ahead."""
+        if not self._spares:
+            return list(self._generators)
+        generators = copy.deepcopy(self._generators)
+        for generator, unplayed in zip(generators, self._spares.unplayed(), strict=True):
+            generator.bit_generator.advance(-unplayed)  # type: ignore[attr-defined]
+        return generators
+
+    def _make_spares_again(self) -> None:
+        self._generators = self._generators_without_spares()
+        self._spares = Spares(self.state, self._next_episodes)
+        self._spares.note_ended(_has_ended(self.state))
+
+    @_outside_inference_mode()
+    def _play(self, scenario: Scenario) -> None:
+        sampler = EpisodeSampler(scenario, self._sampler.time_limit, self._sampler.threads)
+        sampler.check_count(self.num_envs)
+        self._sampler = sampler
+        if self._state is not None:
+            self._state = functional.replace(self._state, None, **scenario.task)
+        if self._spares:
+            self._make_spares_again()

@@ -1,6 +1,7 @@
 """The Gymnasium vector env: a native batch that matches `SyncVectorEnv` step for step."""
 
-from collections.abc import Sequence
+import inspect
+import math
 from typing import Any
 
 import gymnasium as gym
@@ -8,17 +9,20 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.typing import ArrayLike
 
-from firegym.batch import NO_OBSERVATIONS, Batch, action_space, observation_space
-from firegym.dealer import draw_key, seed_generators
-from firegym.scenario import Scenario, time_limit
-from firegym.task import Report, as_info
-from firegym.threads import checked_threads, in_parts, threads_worth_waking
+from firegym.backends.numba.fires import NUMBER, SLOTS
+from firegym.backends.threads import checked_threads, in_parts, threads_worth_waking
+from firegym.batch import Batch, action_space, observation_space
+from firegym.core.reward import INFO, as_info
+from firegym.episodes.sampler import EpisodeSampler
+from firegym.episodes.seeds import Seed, seed_generators
+from firegym.scenario import PlaysScenario, Scenario, time_limit
 from firegym.viewer import RENDER_FPS, RENDER_MODES, Viewer
 
-_MASK_KEYS = tuple(f"_{name}" for name in Report._fields)
+_MASK_KEYS = tuple(f"_{key}" for key in INFO)
+_OF_EACH_ENV = ("tick_minutes", "elapsed_steps", "np_random", "np_random_seed", "render")
 
 
-class FireVectorEnv(VectorEnv):
+class FireVectorEnv(PlaysScenario, VectorEnv):
     """`num_envs` fires of one `Scenario`, whose fields are the further keyword arguments.
 
     Args:
@@ -26,9 +30,7 @@ class FireVectorEnv(VectorEnv):
         autoreset_mode: Any of Gymnasium's three.
         copy: If False, observations are a read-only view of the state, which the next step changes.
         num_threads: By default, the cores that the process may use.
-
-    Attributes:
-        elapsed_steps: Of each env's episode. It is truncated when they reach the time limit.
+        ended_wait: With auto-reset disabled, an env that has ended stands still and pays 0 while the others go on.
     """
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS, "autoreset_mode": AutoresetMode.NEXT_STEP}  # noqa: RUF012
@@ -41,55 +43,56 @@ class FireVectorEnv(VectorEnv):
         copy: bool = True,
         num_threads: int | None = None,
         render_mode: str | None = None,
+        ended_wait: bool = False,
         **arguments: Any,
     ) -> None:
         self._viewer = Viewer(render_mode)  # first, since Gymnasium may close an env that was refused
-        self.scenario = Scenario(**arguments)
+        self._scenario = scenario = Scenario(**arguments)
         self.num_envs, self.copy, self.render_mode = num_envs, copy, render_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._limit = time_limit(max_episode_steps)
-        threads = checked_threads(num_threads)
+        if ended_wait and self.autoreset_mode is not AutoresetMode.DISABLED:
+            raise ValueError("ended_wait needs autoreset_mode=AutoresetMode.DISABLED")
+        self.ended_wait, threads = ended_wait, checked_threads(num_threads)
 
-        shape = self.scenario.shape
-        self.batch = Batch(self.scenario, num_envs, threads)
-        self._threads = threads_worth_waking(num_envs * shape[0] * shape[1], threads)
+        self.batch = Batch(EpisodeSampler(scenario, time_limit(max_episode_steps), threads), num_envs)
+        self._threads = threads_worth_waking(num_envs * math.prod(scenario.shape), threads)
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
-        self.elapsed_steps, self._ended = np.zeros(num_envs, np.int64), np.zeros(num_envs, bool)
-        self._started = np.zeros(num_envs, bool)
+        self._started, self._ended = np.zeros(num_envs, bool), np.zeros(num_envs, bool)
         self._plain_step = False  # every env has started and none has ended, which spares most steps their checks
-        self.single_observation_space, self.single_action_space = observation_space(shape), action_space(shape)
-        self.observation_space = observation_space(shape, num_envs)
-        self.action_space = action_space(shape, num_envs)
+        self.single_observation_space, self.single_action_space = observation_space(scenario), action_space(scenario)
+        self.observation_space = observation_space(scenario, num_envs)
+        self.action_space = action_space(scenario, num_envs)
 
-    def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
-    ) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(self, *, seed: Seed = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
         options = dict(options or {})  # wrappers read the caller's mask afterwards
         mask = options.pop("reset_mask", np.ones(self.num_envs, bool))
         if not (isinstance(mask, np.ndarray) and mask.dtype == bool and mask.shape == (self.num_envs,) and mask.any()):
             raise ValueError(f"reset_mask must be a bool array of shape ({self.num_envs},) with a True, got {mask!r}")
         rows = np.flatnonzero(mask)
         seed_generators(seed, self._generators, rows)
-        fresh = self.batch.dealer.start([self._generators[row] for row in rows], options)
+        fresh = self.batch.sampler.reset([self._generators[row] for row in rows], options)
         self.batch.fires = fresh if mask.all() else self.batch.fires.with_rows(rows, fresh)
-        self.elapsed_steps[rows], self._ended[rows], self._started[rows] = 0, False, True
-        self._plain_step = False
+        self._ended[rows], self._started[rows], self._plain_step = False, True, False
+        self._show()
         observations = self.batch.observations()
-        return observations.copy() if self.copy else observations, self._finish(mask)
+        return observations.copy() if self.copy else observations, _infos(np.where(mask, self._numbers(), 0), mask)
 
     def step(self, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        batch, ended = self.batch, self._ended
+        batch = self.batch
         running = batch.all_rows if self._plain_step else self._running()
         checked = batch.checked(actions, self.action_space.shape or ())
-        observations = batch.observation_memory.empty() if self.copy else NO_OBSERVATIONS
+        observations = batch.observation_memory.empty() if self.copy else None
 
         in_parts(lambda part: batch.step(checked, running[part], observations), len(running), self._threads)
-        self.elapsed_steps += 1
         if len(running) < self.num_envs:
-            batch.rewards[ended], batch.out[ended] = 0, False
-            self._restart(ended, observations)
-        terminated, truncated = batch.out.copy(), self.elapsed_steps >= self._limit
+            self._after_ending(self._ended, observations)
+        numbers = self._numbers()
+        rewards, terminated, truncated = (
+            numbers[NUMBER.reward],
+            numbers[NUMBER.terminated] > 0,
+            numbers[NUMBER.truncated] > 0,
+        )
         self._ended = terminated | truncated
         self._plain_step = not np.count_nonzero(self._ended)
 
@@ -97,54 +100,96 @@ class FireVectorEnv(VectorEnv):
         if self.autoreset_mode is AutoresetMode.SAME_STEP and not self._plain_step:
             ended, self._ended = self._ended, np.zeros(self.num_envs, bool)
             last = np.full(self.num_envs, None, object)
-            for row in np.flatnonzero(ended):
-                last[row] = batch.observations()[row].copy()
-            final = {
-                "final_obs": last,
-                "_final_obs": ended,
-                "final_info": self._infos(ended),
-                "_final_info": ended.copy(),
-            }
-            self._restart(ended, observations)
-        infos = self._finish() | final
-        return observations if self.copy else batch.observations(), batch.rewards.copy(), terminated, truncated, infos
+            for row in np.flatnonzero(ended).tolist():
+                last[row] = batch.observations(row).copy()
+            final_info = _infos(np.where(ended, numbers, 0), ended)
+            final = {"final_obs": last, "_final_obs": ended, "final_info": final_info, "_final_info": ended.copy()}
+            self._after_ending(ended, observations)
+            numbers = self._numbers()
+        self._show()
+        seen = batch.observations() if observations is None else observations
+        return seen, rewards, terminated, truncated, _infos(numbers, self._started) | final
 
     def _running(self) -> np.ndarray:
         ended = self._ended
         if not self._started.all():
             raise gym.error.ResetNeeded("call reset() before step()")
-        if self.autoreset_mode is AutoresetMode.DISABLED and ended.any():
+        if self.autoreset_mode is AutoresetMode.DISABLED and ended.any() and not self.ended_wait:
             raise gym.error.ResetNeeded(f"envs {np.flatnonzero(ended).tolist()} have ended; reset them with reset_mask")
         return np.flatnonzero(~ended)
 
-    def _restart(self, mask: np.ndarray, observations: np.ndarray) -> None:
-        batch, rows = self.batch, np.flatnonzero(mask)
-        batch.fires = batch.dealer.deal(batch.fires, rows, [draw_key(self._generators[row]) for row in rows])
-        self.elapsed_steps[rows] = 0
-        if self.copy:
-            states = batch.observations()
-            for row in rows:
-                observations[row] = states[row]
-
-    def _infos(self, mask: np.ndarray | None) -> dict[str, Any]:
-        """Of the envs in `mask`, or of all."""
-        reports = self.batch.fires.reports.T.copy()
-        if mask is None:
-            mask = self._started
+    def _after_ending(self, ended: np.ndarray, observations: np.ndarray | None) -> None:
+        batch, rows = self.batch, np.flatnonzero(ended)
+        if self.ended_wait:
+            for name in ("reward", "burned_cost", "retardant_cost", "boundary_cost"):
+                batch.fires.field(name)[rows] = 0
         else:
-            reports *= mask
-        infos = as_info(reports)
-        for key in _MASK_KEYS:
-            infos[key] = mask.copy()
-        return infos
+            batch.fires = batch.sampler.restart(batch.fires, rows, [self._generators[row] for row in rows])
+        if observations is not None:
+            for row in rows.tolist():
+                observations[row] = batch.observations(row)
 
-    def _finish(self, mask: np.ndarray | None = None) -> dict[str, Any]:
+    def _numbers(self) -> np.ndarray:
+        """A copy (fields, N), so that what is returned never changes."""
+        return self.batch.fires.numbers.T.copy()
+
+    def _show(self) -> None:
         if self.render_mode == "human":
             self.render()
-        return self._infos(mask)
+
+    def _play(self, scenario: Scenario) -> None:
+        self.batch.play(scenario)
+
+    @property
+    def tick_minutes(self) -> np.ndarray:
+        """The minutes of fire that a step stands for, in each env's episode."""
+        return self.batch.fires.field("tick_minutes").copy()
+
+    @property
+    def elapsed_steps(self) -> np.ndarray:
+        """Of each env's episode, which is truncated when they reach the time limit."""
+        return self.batch.fires.field("steps").astype(np.int64)
+
+    @elapsed_steps.setter
+    def elapsed_steps(self, steps: ArrayLike) -> None:
+        self.batch.fires.field("steps")[:] = steps
+
+    @property
+    def np_random(self) -> tuple[np.random.Generator, ...]:  # type: ignore[override]
+        return tuple(self._generators)
+
+    @property
+    def np_random_seed(self) -> tuple[int, ...]:  # type: ignore[override]
+        return tuple(generator.bit_generator.seed_seq.entropy for generator in self._generators)  # type: ignore[attr-defined]
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """An attribute of each env, or a method's result, as `SyncVectorEnv` gives it. Most are the same for all."""
+        if name in ("reset", "step"):
+            raise ValueError(f"the envs are one batch, so call its own {name}()")
+        found = getattr(self, f"single_{name}" if name.endswith("_space") else name)
+        found = found(*args, **kwargs) if inspect.ismethod(found) else found
+        return tuple(found) if name in _OF_EACH_ENV and found is not None else (found,) * self.num_envs
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """As `SyncVectorEnv` does, it takes one value or a list of one for each env. Those must all be the same."""
+        if isinstance(values, list | tuple):
+            if len(values) != self.num_envs or any(value != values[0] for value in values):
+                raise ValueError(f"the envs are one batch, so {name} must be one value, or {self.num_envs} equal ones")
+            values = values[0]
+        setattr(self, name, values)
 
     def render(self) -> Any:
         return self._viewer.render(self.batch.fires)
 
     def close_extras(self, **kwargs: Any) -> None:
         self._viewer.close()
+
+
+def _infos(numbers: np.ndarray, mask: np.ndarray) -> dict[str, Any]:
+    infos = as_info(lambda name: numbers[SLOTS[name]])
+    for key in _MASK_KEYS:
+        infos[key] = mask.copy()
+    return infos

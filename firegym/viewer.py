@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from firegym.fires import Fires
+from firegym.backends.numba.fires import Fires
 
 if TYPE_CHECKING:
     from firegym.drawing.window import FrameWindow
@@ -30,7 +30,7 @@ class Viewer:
         from firegym.drawing.frame import MAP_SIDE, draw_frame, tile
         from firegym.drawing.window import FrameWindow
 
-        count = len(fires.ticks)
+        count = len(fires.planes)
         risks = [None] * count if risks is None else risks
         if self.render_mode == "rgb_array":
             return tuple(draw_frame(fires, i, risks[i]) for i in range(count))

@@ -2,22 +2,18 @@
 
 import copy
 import pickle
-import shutil
-import subprocess
-import sys
-from pathlib import Path
+from dataclasses import replace
 from types import SimpleNamespace
 
 import gymnasium as gym
 import numpy as np
 import pytest
 import stress_steps
-import torch
 
 import firegym
 from firegym import Scenario, TorchEnv
-from firegym.dealer import Dealer
-from firegym_agents.sb3 import FireVecEnv, nca_ppo
+from firegym.episodes.sampler import EpisodeSampler
+from firegym_agents.sb3 import FireVecEnv
 
 SHORT = {"size": 16, "supply": 1e3, "dose_rate": 1.0}
 ALL_ON = np.ones((2, 16, 16), np.float32)
@@ -81,33 +77,57 @@ def test_a_seeds_bits_above_32_count(make):
 
 
 @pytest.mark.parametrize("draw", [7, 2**63 + 7])
-def test_no_draw_of_a_generator_deals_a_numbered_fire(draw):
-    dealer, generator = (
-        Dealer(Scenario(size=16)),
-        SimpleNamespace(bit_generator=SimpleNamespace(random_raw=lambda: draw)),
-    )
-    assert not np.array_equal(dealer.start([generator]).planes, dealer.numbered([7]).planes)
-
-
-def test_the_rollout_buffer_of_our_ppo_is_far_below_the_gigabytes_of_sb3s_default():
-    buffer = nca_ppo(FireVecEnv(n_envs=16)).rollout_buffer
-    held = sum(part.nbytes for part in vars(buffer).values() if isinstance(part, np.ndarray | torch.Tensor))
-    assert 0 < held < 2**28
-
-
-def test_a_cached_kernel_follows_a_change_in_another_file(tmp_path):
-    package = tmp_path / "firegym"
-    shutil.copytree(Path(firegym.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    (package / "outer.py").write_text(
-        "from firegym.inner import inner\nfrom firegym.jit import kernel\n@kernel\ndef outer(): return inner()"
-    )
-    for answer in ("1", "22"):
-        (package / "inner.py").write_text(f"from firegym.jit import compiled\n@compiled\ndef inner(): return {answer}")
-        command = [sys.executable, "-c", "from firegym.outer import outer; print(outer())"]
-        assert subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout.strip() == answer
+def test_no_draw_of_a_generator_starts_a_numbered_fire(draw):
+    sampler = EpisodeSampler(Scenario(size=16))
+    generators = [SimpleNamespace(bit_generator=SimpleNamespace(random_raw=lambda: draw))]
+    assert not np.array_equal(sampler.reset(generators).planes, sampler.reset(generators, {"fire": 7}).planes)
 
 
 @pytest.mark.parametrize("front_end", stress_steps.FRONT_ENDS)
 def test_extreme_actions_and_arguments_stay_within_the_spaces(front_end, monkeypatch):
     monkeypatch.setattr(stress_steps, "CELLS_A_BATCH", 2**12)
     assert all(stress_steps.Case(front_end, seed, stress_steps.SMALL, extreme=0.5).play(8) for seed in range(5))
+
+
+@every_batch
+def test_a_new_scenario_changes_the_task_at_once_and_the_fires_from_the_next_episode(make):
+    envs, twin = make(max_episode_steps=2, head_start=16), make(max_episode_steps=2, head_start=0, supply=0.5)
+    envs.reset(seed=0)
+    twin.reset(seed=0)
+    envs.scenario = replace(envs.scenario, head_start=0)
+    envs.supply = 0.5
+    assert (envs.head_start, envs.scenario.supply) == (0, 0.5)
+    np.testing.assert_allclose(envs.step(ALL_ON)[4]["retardant"], 0.5)
+    twin.step(ALL_ON)
+    envs.step(ALL_ON)
+    twin.step(ALL_ON)
+    assert_continue_alike(envs, twin)
+    for name, bad, cause in [
+        ("size", 17, "spaces cannot change"),
+        ("supply", -1, "supply"),
+        ("scenario", 3, "Scenario"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            setattr(envs, name, bad)
+
+
+def test_the_supply_can_be_set_on_a_single_env_and_on_sb3s_batch():
+    env, envs = gym.make("FireLine-v0", **SHORT), FireVecEnv(n_envs=2, **SHORT)
+    env.reset(seed=0)
+    envs.reset()
+    env.unwrapped.scenario = replace(env.unwrapped.scenario, supply=0.25)
+    envs.set_attr("supply", 0.5)
+    assert env.step(ALL_ON[0])[4]["retardant"] == pytest.approx(0.25)
+    env.set_wrapper_attr("supply", 1)
+    assert env.step(ALL_ON[0])[4]["retardant"] == pytest.approx(1.25)
+    assert [info["retardant"] for info in envs.step(ALL_ON)[3]] == pytest.approx(envs.get_attr("supply")) == [0.5, 0.5]
+
+
+@every_batch
+def test_further_planes_are_observed_after_the_usual_ones(make):
+    envs, usual = make(extra_channels=["worth", "rate_factor"]), make()
+    seen = [(env.reset(seed=0)[0], env.step(ALL_ON)[0]) for env in (envs, usual)]
+    for more, fewer in zip(*seen, strict=True):
+        np.testing.assert_array_equal(more[:, :10], fewer)
+        np.testing.assert_allclose(more[:, 10] / (more[:, 10] + 4), fewer[:, firegym.CHANNELS.index("value")])
+        assert (more[:, 11] == 1).all() and envs.single_observation_space.contains(np.asarray(more[0]))

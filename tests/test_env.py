@@ -106,7 +106,7 @@ def test_an_episode_is_a_function_of_its_seed(env_id):
 
 
 @every_scenario
-def test_no_fire_is_dealt_that_dies_unattended(env_id):
+def test_no_fire_starts_that_dies_unattended(env_id):
     envs = gym.make_vec(env_id, 40, size=32, copy=False, num_threads=1)
     observations, _ = envs.reset(seed=0)
     assert observations[:, HEAT].any((1, 2)).all()
@@ -214,6 +214,8 @@ def test_bad_input_is_refused_and_leaves_the_episode_as_it_was(mistake, cause):
         ("burned_weight", np.inf),
         ("gusts", -1),
         ("wind_turn", 200),
+        ("extra_channels", ["heat"]),
+        ("extra_channels", "wetness"),
     ],
 )
 def test_an_impossible_argument_is_refused_by_name(name, value):
@@ -227,8 +229,8 @@ def test_a_window_must_fit_in_its_landscape():
 
 
 @pytest.mark.parametrize("arguments", [{"weather": RAIN}, {"landscape": Landscape(np.zeros((16, 16), int))}])
-def test_where_nothing_can_burn_no_fire_is_dealt(arguments):
-    with pytest.raises(ValueError, match="no fire can be dealt"):
+def test_where_nothing_can_burn_no_fire_starts(arguments):
+    with pytest.raises(ValueError, match="no fire can be started"):
         make(size=16, **arguments).reset(seed=0)
 
 
@@ -252,7 +254,7 @@ def test_any_size_works_up_to_its_last_row_and_column(env_id, size):
     assert info["burned"] == pytest.approx(observation[BURNED].sum(), rel=1e-4)
 
 
-def test_a_landscape_is_dealt_whole_or_in_windows_from_all_over_it():
+def test_a_landscape_is_played_whole_or_in_windows_from_all_over_it():
     rng = np.random.default_rng(0)
     value = 1 + np.arange(20 * 23).reshape(20, 23) / 100  # tells the cells apart
     land = Landscape(rng.choice([102, 102, 122, 99], value.shape), value=value)

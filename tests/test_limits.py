@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
-from firegym import Scenario, TorchEnv, Weather, dealer, gif
+from firegym import Scenario, TorchEnv, Weather, gif
+from firegym.episodes.sampler import EpisodeSampler
 from firegym_agents.cli import main
 from firegym_agents.sb3 import FireVecEnv
 
@@ -44,7 +45,7 @@ def test_a_map_past_the_limit(make, size, little_memory):
         (np.int32(256), {"size": 4096}, "268,435,456 cells"),
         (10**400, {}, "268,435,456 cells"),
         (2**20 + 1, {"size": 8}, "1,048,576 in a batch"),
-        (2**16, {"size": 8, "weather": dict.fromkeys(range(257), Weather())}, "16,777,216 spells"),
+        (2**16, {"size": 8, "weather": dict.fromkeys(range(257), Weather())}, "16,777,216 periods"),
     ],
     ids=["cells", "int32", "absurd", "envs", "weather"],
 )
@@ -55,7 +56,7 @@ def test_a_batch_past_a_limit(make, count, arguments, limit, little_memory):
 
 @pytest.mark.parametrize(("count", "size"), [(16, 4096), (2**20, 16)])
 def test_a_batch_at_the_limits_is_taken(count, size):
-    assert dealer.Dealer(Scenario(size=size)).check_count(count) is None
+    assert EpisodeSampler(Scenario(size=size)).check_count(count) is None
 
 
 @pytest.mark.parametrize(
@@ -82,13 +83,6 @@ def test_a_command_past_a_limit(command, tmp_path, monkeypatch, little_memory):
     with pytest.raises(SystemExit, match=r"exceed .*limit of|must be a whole number"):
         main(command.split())
     assert not any(tmp_path.iterdir())
-
-
-def test_a_long_weather_series_is_worked_out_once(monkeypatch):
-    scenario = Scenario(weather={minute: Weather(dead_moisture=0.05 + minute / 1000) for minute in range(9)})
-    first = dealer.Dealer(scenario).numbered([0])
-    monkeypatch.setattr(dealer, "fuel_table", None)
-    np.testing.assert_array_equal(dealer.Dealer(scenario).numbered([0]).fuel_tables, first.fuel_tables)
 
 
 @pytest.mark.parametrize(("count", "shown"), [(5, [0, 1, 2, 3, 4]), (15, [0, 4, 8, 12, 14]), (17, [0, 4, 8, 12, 16])])

@@ -16,7 +16,7 @@ from spread_measures import (
 )
 
 from firegym import CHANNELS, Landscape, Weather, simulate
-from firegym.fuel_models import CODES
+from firegym.physics.fuel_models import CODES
 
 GRASS = Landscape(np.full((41, 61), 102))
 WEST_WIND, RAIN = Weather(2, 270), Weather(2, 270, dead_moisture=0.5)

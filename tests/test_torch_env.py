@@ -1,6 +1,8 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
+from functools import partial
 
 import gymnasium as gym
 import numpy as np
@@ -9,10 +11,9 @@ import torch
 from torch._subclasses import FakeTensorMode
 
 import firegym
-from firegym import CHANNELS, TorchEnv, Weather
+from firegym import CHANNELS, TorchEnv, Weather, functional
+from firegym.backends.torch import states
 from firegym.torch_env import step_and_restart
-from firegym.torch_fires import TorchFires
-from firegym.torch_step import step_everywhere, step_near_heat
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
 RUNNERS = [
@@ -92,14 +93,14 @@ def test_gradients_agree_between_runners(runner, supply):
 def test_gradients_agree_with_finite_differences():
     env = TorchEnv("FireLine-v0", 2, size=SIZE, supply=15)
     env.reset(seed=1)
-    start = TorchFires(*(field.double() if field.is_floating_point() else field for field in env.fires))
+    start = functional.State(*(field.double() for field in env.state))
 
     def outcome(first_action):
-        fires, returns = start, 0
+        state, returns = start, 0
         for tick in range(12):
-            fires, reward, _ = step_near_heat(fires, first_action if tick < 4 else later, env.scenario.task)
+            state, reward = functional.step(state, first_action if tick < 4 else later)
             returns = returns + reward
-        return returns, fires.observe().square().sum()
+        return returns, functional.observe(state).square().sum()
 
     later = some_action(env, 1).detach().double()
     assert torch.autograd.gradcheck(outcome, some_action(env).double(), eps=1e-7, atol=1e-6, rtol=1e-3, fast_mode=True)
@@ -153,29 +154,90 @@ def test_results_belong_to_the_caller(runner):
         assert torch.equal(observation, expected[0]) and torch.equal(info["burned"], expected[4]["burned"])
 
 
+@contextmanager
+def default_float64():
+    torch.set_default_dtype(torch.float64)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
+@pytest.mark.parametrize("runner", RUNNERS[:3])
+@pytest.mark.parametrize("defaults", [default_float64, lambda: torch.device("meta")], ids=["float64", "meta"])
+def test_torchs_defaults_change_nothing(runner, defaults):
+    make = partial(TorchEnv, "FireLine-v0", 2, size=(13, 14), supply=12, max_episode_steps=8, **runner)
+    action = some_action(make())
+    with defaults():
+        (found,) = torch.autograd.grad(total(make(), action), action)
+    assert found.any() and torch.equal(found, torch.autograd.grad(total(make(), action), action)[0])
+
+
+@pytest.mark.parametrize("runner", RUNNERS[:3])
+def test_what_was_played_in_inference_mode_can_be_differentiated_from(runner):
+    env = TorchEnv("FireLine-v0", 2, size=16, max_episode_steps=3, **runner)
+    action = some_action(env)
+    with torch.inference_mode():
+        env.reset(seed=0)
+        assert not any(env.step(action)[1].requires_grad for _ in range(5))
+    assert torch.autograd.grad(sum(env.step(action)[1].sum() for _ in range(6)), action)[0].any()
+
+
+def test_no_float64_is_uploaded(monkeypatch):
+    """Apple's MPS cannot hold it."""
+    dtypes, upload = set(), states.upload
+    monkeypatch.setattr(states, "upload", lambda array, device: dtypes.add(array.dtype) or upload(array, device))
+    TorchEnv("FireLine-v0", 2, size=16, fixed_shapes=True).reset(seed=0)
+    assert dtypes == {np.dtype(np.float32)}
+
+
+@pytest.mark.parametrize("runner", RUNNERS[:3])
+@pytest.mark.parametrize("wrap", [lambda buffer: buffer, torch.from_numpy], ids=["array", "tensor"])
+def test_a_reused_action_buffer_leaves_earlier_gradients_alone(runner, wrap):
+    def gradient(reuse):
+        env, buffer = TorchEnv("FireLine-v0", 2, size=16, supply=30, **runner), np.zeros((2, 16, 16), np.float32)
+        env.reset(seed=0)
+        first = some_action(env)
+        returns = env.step(first)[1]
+        for level in (1, 0, 0.5, 1, 0):
+            buffer[:] = level
+            returns = returns + env.step(wrap(buffer if reuse else buffer.copy()))[1]
+        return torch.autograd.grad(returns.sum(), first)[0]
+
+    assert torch.equal(gradient(reuse=True), gradient(reuse=False))
+
+
+@pytest.mark.parametrize("runner", RUNNERS[:3])
+def test_it_goes_on_from_a_state_that_is_set(runner):
+    env = TorchEnv("FireLine-v0", 2, size=16, max_episode_steps=3, **runner)
+    env.reset(seed=0)
+    wind, action = torch.tensor([1.5, 2.5], requires_grad=True), torch.zeros(2, 16, 16)
+    env.state = saved = functional.replace(env.state, wind_speed=wind)
+    rewards = [env.step(action)[1] for _ in range(3)]
+    assert (torch.autograd.grad(sum(rewards).sum(), wind)[0] < 0).all()
+    env.state = saved
+    torch.testing.assert_close([env.step(action)[1] for _ in range(4)], [*rewards, torch.zeros(2)], rtol=0, atol=0)
+    with pytest.raises(ValueError, match="shape"):
+        env.state = functional.reset(size=16)
+
+
 def step_arguments():
     env = TorchEnv("FireLine-v0", 2, size=12)
     env.reset(seed=0)
-    return (
-        env.fires,
-        env.fires,
-        torch.zeros(2, dtype=torch.long),
-        torch.tensor([True, False]),
-        torch.rand(2, 12, 12),
-        env.scenario.task,
-    )
+    state = env.state._replace(truncated=torch.tensor([1.0, 0.0]))
+    return state, env.state, torch.zeros(2, dtype=torch.long), torch.rand(2, 12, 12)
 
 
 def test_a_step_stays_on_its_device_and_reads_nothing_back():
-    *tensors, task = step_arguments()
+    tensors = step_arguments()
     with FakeTensorMode():  # fake tensors hold no values to read, and refuse to mix devices
 
         def fake(tensor):
             return torch.empty(tensor.shape, dtype=tensor.dtype, device="meta")
 
-        fakes = [TorchFires(*map(fake, item)) if isinstance(item, TorchFires) else fake(item) for item in tensors]
-        fires, *results = step_and_restart(*fakes, task)
-    assert {tensor.device.type for tensor in (*fires, *results)} == {"meta"}
+        fakes = [item._make(map(fake, item)) if isinstance(item, tuple) else fake(item) for item in tensors]
+        state, *results = step_and_restart(*fakes)
+    assert {tensor.device.type for tensor in (*state, *results)} == {"meta"}
 
 
 def test_a_step_compiles_as_one_graph():
@@ -211,14 +273,6 @@ for options in ({}, {"fixed_shapes": True, "compile": True}):
     assert default == fallen_back and "runs uncompiled" in done.stderr
 
 
-def test_a_cold_map_stays_cold():
-    fires, *_, action, task = step_arguments()
-    cold = fires._replace(heat=0 * fires.heat)
-    for step in (step_everywhere, step_near_heat):
-        after, _, out = step(cold, action, task)
-        assert out.all() and torch.allclose(after.burned, cold.burned, atol=1e-6)
-
-
 @pytest.mark.parametrize(
     ("bad", "cause"), [(torch.zeros(16, 16), "shape"), (torch.full((2, 16, 16), torch.nan), "NaN")]
 )
@@ -227,7 +281,7 @@ def test_a_bad_action_is_refused_and_changes_nothing(bad, cause):
     before = env.reset(seed=0)[0]
     with pytest.raises(ValueError, match=cause):
         env.step(bad)
-    assert torch.equal(env.fires.observe(), before)
+    assert torch.equal(functional.observe(env.state), before)
 
 
 @pytest.mark.parametrize(

@@ -68,7 +68,7 @@ def test_the_native_batch_matches_sync_vector_env(env_id, mode):
 
 
 def changing_weather(rng):
-    return {3 * spell: Weather(rng.uniform(1, 3), rng.uniform(0, 360)) for spell in range(rng.integers(1, 6))}
+    return {3 * period: Weather(rng.uniform(1, 3), rng.uniform(0, 360)) for period in range(rng.integers(1, 6))}
 
 
 @every_mode
@@ -128,6 +128,34 @@ def test_an_int_seed_counts_up_and_a_list_is_taken_as_it_is():
     envs = native()
     np.testing.assert_array_equal(envs.reset(seed=0)[0][1:], envs.reset(seed=1)[0][:-1])
     assert_match(envs, sync(), seed=[9, 2**40, 0, 9], steps=20)
+
+
+def test_attributes_are_given_and_set_as_sync_vector_env_does():
+    ours, theirs = native(render_mode="rgb_array"), sync(render_mode="rgb_array")
+    assert len(set(ours.np_random_seed)) == 4
+    assert_same(ours.reset(seed=[9, 2**40, 0, 9]), theirs.reset(seed=[9, 2**40, 0, 9]))
+    assert ours.np_random_seed == theirs.np_random_seed == (9, 2**40, 0, 9)
+    for envs in (ours, theirs):
+        envs.set_attr("supply", [2.0] * 4)
+    for name in ("tick_minutes", "np_random_seed", "supply", "scenario", "render_mode", "action_space"):
+        assert ours.get_attr(name) == theirs.get_attr(name)
+    assert_same(ours.call("render"), theirs.call("render"))
+    assert_same(play(ours, 20), play(theirs, 20))
+    with pytest.raises(ValueError, match="4 equal ones"):
+        ours.set_attr("supply", [1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("copies", [True, False])
+def test_ended_envs_can_wait_for_the_others(copies):
+    envs, action = native(mode=AutoresetMode.DISABLED, ended_wait=True, copy=copies), np.ones((4, 16, 19))
+    action[1:] = 0
+    envs.reset(seed=0)
+    steps = [copy.deepcopy(envs.step(action)) for _ in range(17)]
+    end = next(n for n, (_, _, terminated, _, _) in enumerate(steps) if terminated[0])
+    for observations, rewards, terminated, _, infos in steps[end + 1 :]:
+        np.testing.assert_array_equal(observations[0], steps[end][0][0])
+        assert rewards[0] == 0 > rewards[1] and terminated[0] and infos["retardant"][0] == steps[end][4]["retardant"][0]
+    assert end < 16 and steps[-1][3].tolist() == [False, True, True, True]
 
 
 def test_a_masked_reset_leaves_the_other_fires_and_the_callers_options_alone():
@@ -229,6 +257,7 @@ def test_bad_input_is_refused_and_leaves_the_episodes_as_they_were(mistake, caus
         ({"count": 17, "size": 4096}, "exceed the limit"),
         ({"num_threads": 0}, "num_threads"),
         ({"max_episode_steps": 0}, "max_episode_steps"),
+        ({"ended_wait": True}, "DISABLED"),
         ({"mode": "sometimes"}, "AutoresetMode"),
     ],
 )

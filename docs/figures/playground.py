@@ -13,7 +13,6 @@ from PIL import Image
 
 import firegym_agents
 from firegym.drawing.marks import to_array
-from firegym.fires import BURNED
 from firegym_agents.playground.app import App
 from firegym_agents.playground.state import Playground
 from firegym_agents.scoring.watching import side_by_side
@@ -46,7 +45,7 @@ def after(ticks: int, agent: str, seed: int, rule_on: bool = True) -> Playground
 
 def circle_the_fire(state: Playground, margin: int) -> None:
     """Draw a ring around the burn, from its downwind side outwards both ways."""
-    burned = np.argwhere(state.sandbox.planes[BURNED] > 0)
+    burned = np.argwhere(state.sandbox.fire.burned > 0)
     downwind = math.radians(state.sandbox.editor.wind[1] + 180)
 
     def beyond(turn: float) -> tuple[int, int]:

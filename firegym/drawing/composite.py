@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
+from firegym.backends.numba.fires import PLANE
+from firegym.backends.numba.jit import compiled, inlined, kernel
 from firegym.drawing.colours import PALETTE, Palette
-from firegym.fires import BURNED, FUEL_ROW, HEAT, RETARDANT, SLOPE_EAST, SLOPE_NORTH, WETNESS, WORTH
-from firegym.fuel_models import PARAMETERS
-from firegym.jit import compiled, inlined, kernel
+from firegym.physics.fuel_models import PARAMETERS
 
 _RISK_OPACITY = 0.85  # at most; the ground shows through
-_LAYERS = (FUEL_ROW, WETNESS, WORTH, BURNED, SLOPE_EAST, SLOPE_NORTH, RETARDANT, HEAT)
 
 
 def _ground_colours() -> np.ndarray:
@@ -33,7 +32,7 @@ def composite(planes: np.ndarray, risk: np.ndarray | None = None, block: int = 1
         raise ValueError(f"risk must have the map's shape {planes.shape[1:]}, got {np.shape(risk)}")
     risk = np.require(risk, np.float32, ["C", "W"])  # any other kind of array would be compiled for again
     image = np.empty((-(-planes.shape[1] // block), -(-planes.shape[2] // block), 3), np.uint8)
-    _colour_cells(planes, risk, block, _LAYERS, _GROUND, _COLOURS, image)
+    _colour_cells(planes, risk, block, image)
     return image
 
 
@@ -81,19 +80,11 @@ def _over(under: tuple[float, ...], top: tuple[float, ...], opacity: float) -> t
 
 
 @kernel
-def _colour_cells(
-    planes: np.ndarray,
-    risk: np.ndarray,
-    block: int,
-    layers: tuple[int, ...],
-    ground: np.ndarray,
-    colours: Palette,
-    image: np.ndarray,
-) -> None:
-    """Colours and plane numbers are arguments because numba's cache would not notice a change in another file."""
-    fuel_row, wetness, worth, burned = planes[layers[0]], planes[layers[1]], planes[layers[2]], planes[layers[3]]
-    slope_east, slope_north = planes[layers[4]], planes[layers[5]]
-    retardant, heat = planes[layers[6]], planes[layers[7]]
+def _colour_cells(planes: np.ndarray, risk: np.ndarray, block: int, image: np.ndarray) -> None:
+    fuel_row, wetness, worth = planes[PLANE.fuel_row], planes[PLANE.wetness], planes[PLANE.worth]
+    slope_east, slope_north = planes[PLANE.slope_east], planes[PLANE.slope_north]
+    burned, retardant, heat = planes[PLANE.burned], planes[PLANE.retardant], planes[PLANE.heat]
+    ground, colours = _GROUND, _COLOURS
     for y in range(image.shape[0]):
         for x in range(image.shape[1]):
             row, col = y * block, x * block

@@ -6,12 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pygame
 
-from firegym.batch import wind_now
+from firegym.backends.numba.fires import Fires
+from firegym.core.state import State
 from firegym.drawing.colours import BACKGROUND, PALETTE, PANEL
 from firegym.drawing.composite import composite
 from firegym.drawing.marks import draw_badge, draw_figures, draw_wind, to_array, to_surface, write
-from firegym.fires import Fires
-from firegym.task import Report
 
 MAP_SIDE = 512  # pixels, roughly: cells are drawn a whole number of pixels wide
 TOTALS_HEIGHT = 48
@@ -29,9 +28,9 @@ def draw_frame(
     side: int = MAP_SIDE,
 ) -> np.ndarray:
     """RGB (H, W, 3) of fire `i`, with a map about `side` pixels long. H and W are even, as video encoders ask."""
-    longest = max(fires.height, fires.width)
+    fire, longest = fires.one(i), max(fires.shape)
     block, zoom = math.ceil(longest / (1.5 * side)), max(round(side / longest), 1)
-    cells = to_surface(composite(fires.maps()[i], risk, block))
+    cells = to_surface(composite(fires.planes[i], risk, block))
     ground = pygame.transform.scale_by(cells, zoom)
 
     top = _TITLE_HEIGHT if title else 0
@@ -42,26 +41,26 @@ def draw_frame(
     frame.blit(ground, ground.get_rect(center=area.center))
     if title:
         write(frame, title, 16, bold=True, midleft=(12, top // 2))
-    draw_outcome(frame, area, fires, i)
-    draw_totals(frame, pygame.Rect(0, area.bottom, area.width, TOTALS_HEIGHT), fires, i, cost)
+    draw_outcome(frame, area, fire)
+    draw_totals(frame, pygame.Rect(0, area.bottom, area.width, TOTALS_HEIGHT), fire, cost)
     return to_array(frame)
 
 
-def draw_outcome(surface: pygame.Surface, map_area: pygame.Rect, fires: Fires, i: int) -> None:
-    report, corner = Report(*fires.reports[i]), (map_area.right - 8, map_area.top + 8)
-    if report.escaped:
+def draw_outcome(surface: pygame.Surface, map_area: pygame.Rect, fire: State) -> None:
+    corner = (map_area.right - 8, map_area.top + 8)
+    if fire.escaped:
         draw_badge(surface, "escaped", PALETTE.high_heat, topright=corner)
-    elif report.contained:
+    elif fire.contained:
         draw_badge(surface, "contained", PALETTE.line, topright=corner)
 
 
-def draw_totals(surface: pygame.Surface, bar: pygame.Rect, fires: Fires, i: int, cost: float | None) -> None:
-    report, wind = Report(*fires.reports[i]), wind_now(fires, i)
-    hours, minutes = divmod(round(fires.ticks[i] * fires.tick_minutes[i]), 60)
+def draw_totals(surface: pygame.Surface, bar: pygame.Rect, fire: State, cost: float | None) -> None:
+    wind = float(fire.wind_east), float(fire.wind_north)
+    hours, minutes = divmod(round(fire.ticks * fire.tick_minutes), 60)
     figures = {
         "time": f"{hours}:{minutes:02}" if hours < 100 else f"{hours // 24} d",
-        "burned": _short(report.burned),
-        "retardant": _short(report.retardant),
+        "burned": _short(fire.total_burned),
+        "retardant": _short(fire.total_retardant),
     }
     if cost is not None:
         figures["cost"] = f"{cost:.2f}" if cost < 100 else _short(cost)

@@ -5,7 +5,7 @@ from numbers import Real
 
 import numpy as np
 
-from firegym.fuel_models import CODES, NAMES
+from firegym.physics.fuel_models import CODES, NAMES
 
 FuelMap = Mapping[int, int | str | None]
 """`{the map's code: a fuel model's number or name}`, with 0 or None for non-fuel."""

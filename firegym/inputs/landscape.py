@@ -10,9 +10,9 @@ from typing import Any, NoReturn, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from firegym.fuel_models import CODES
 from firegym.inputs.fuel_codes import FuelMap, fuel_numbers
 from firegym.inputs.terrain import fill_gaps, horn_slope
+from firegym.physics.fuel_models import CODES
 
 MAX_SIDE = 8192
 """The most rows or columns that a landscape may have. At this size it holds 1.2 GB, and 1.7 GB with its slope."""

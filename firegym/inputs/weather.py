@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from numbers import Real
 
 import numpy as np
@@ -53,11 +53,8 @@ WeatherSeries = Mapping[float, Weather] | Mapping[int, Weather]
 """`{minute: Weather}`: each holds until the next begins, and the last holds for ever."""
 
 
-def weather_spells(weather: Weather | WeatherSeries) -> np.ndarray:
-    """Return steady or changing weather as float64 rows, in order of time and starting at minute 0.
-
-    The columns are start minute, wind_speed, wind_from, dead_moisture and live_moisture.
-    """
+def weather_periods(weather: Weather | WeatherSeries) -> dict[str, np.ndarray]:
+    """Return steady or changing weather as columns in order of time: `period_start` in minutes, then its fields."""
     series = {0: weather} if isinstance(weather, Weather) else weather
     if not isinstance(series, Mapping):
         raise ValueError(
@@ -66,23 +63,17 @@ def weather_spells(weather: Weather | WeatherSeries) -> np.ndarray:
         )
     if not series:
         raise ValueError("the weather series is empty: it needs at least {0: Weather(...)}")
-    spells = []
-    for minute, spell in series.items():
+    periods = {}
+    for minute, period in series.items():
         start = _finite("each key of a weather series {minute: Weather}", minute)
-        if not isinstance(spell, Weather):
-            raise ValueError(f"the weather at minute {start:g} must be a Weather, got {spell!r}")
-        spells.append((start, spell.wind_speed, spell.wind_from, spell.dead_moisture, spell.live_moisture))
-    spells.sort()
-    if spells[0][0] != 0:
-        raise ValueError(f"a weather series must start at minute 0, but its first minute is {spells[0][0]:g}")
-    return np.array(spells)
-
-
-def on_grid(spells: np.ndarray, true_north: float) -> np.ndarray:
-    """Return `weather_spells` with bearings counted from up the map, given a landscape's `true_north`."""
-    turned = spells.copy()
-    turned[:, 2] += true_north
-    return turned
+        if not isinstance(period, Weather):
+            raise ValueError(f"the weather at minute {start:g} must be a Weather, got {period!r}")
+        periods[start] = period
+    starts = sorted(periods)
+    if starts[0] != 0:
+        raise ValueError(f"a weather series must start at minute 0, but its first minute is {starts[0]:g}")
+    columns = {field.name: [getattr(periods[start], field.name) for start in starts] for field in fields(Weather)}
+    return {name: np.array(column) for name, column in ({"period_start": starts} | columns).items()}
 
 
 def _finite(name: str, number: object) -> float:

@@ -16,7 +16,6 @@ from firegym.io.ascii_grid import check_ascii_grid
 try:
     import rasterio
     import rasterio.warp
-    from rasterio._err import CPLE_BaseError
     from rasterio.errors import NotGeoreferencedWarning, RasterioError
     from rasterio.windows import Window
 except ModuleNotFoundError as error:
@@ -185,12 +184,13 @@ class Raster:
 
 def transformed(source: Any, target: Any, xs: Sequence[float], ys: Sequence[float]) -> np.ndarray:
     """Return points in another coordinate system, as the rows x and y."""
+    refusal = ValueError(f"the point x {xs[0]:.10g}, y {ys[0]:.10g} cannot be projected")
     try:
         points = np.array(rasterio.warp.transform(source, target, xs, ys))
-    except CPLE_BaseError:
-        points = np.array(np.inf)
+    except Exception as error:  # GDAL's errors have no public class
+        raise refusal from error
     if not np.isfinite(points).all():
-        raise ValueError(f"the point x {xs[0]:.10g}, y {ys[0]:.10g} cannot be projected")
+        raise refusal
     return points
 
 

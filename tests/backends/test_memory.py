@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from firegym import TorchEnv
-from firegym.memory import Recycler
+from firegym.backends.memory import Recycler
 
 HOLDERS = {
     "the array": lambda array: array,

@@ -10,12 +10,12 @@ import pygame
 import pytest
 
 import firegym
+from firegym.backends.numba.fires import Fires
 from firegym.drawing.colours import PALETTE
 from firegym.drawing.composite import composite
 from firegym.drawing.frame import TOTALS_HEIGHT, draw_frame
 from firegym.drawing.marks import to_array
 from firegym.env import FireEnv
-from firegym.fires import BURNED, FUEL_ROW, HEAT, RETARDANT, SLOPE_EAST, WETNESS, WORTH, Fires
 
 
 @pytest.fixture(autouse=True)
@@ -39,30 +39,30 @@ def pixels_of(frame, colour):
 
 def grassland(shape=(8, 8)):
     fires = Fires.allocate(1, shape)
-    fires.maps()[0, FUEL_ROW] = 1
+    fires.field("fuel_row")[:] = 1
     return fires
 
 
 def colour_of(changes, risk=0.0):
-    planes = grassland().maps()[0]
+    fires = grassland()
     for plane, value in changes.items():
-        planes[plane] = value
-    return composite(planes, np.full((8, 8), risk))[4, 4].astype(float)
+        fires.field(plane)[:] = value
+    return composite(fires.planes[0], np.full((8, 8), risk))[4, 4].astype(float)
 
 
 def test_each_thing_has_the_colour_that_is_documented():
     red, green, blue = colour_of({})
     assert green > max(red, blue)
-    red, green, blue = colour_of({HEAT: 1, BURNED: 1})
+    red, green, blue = colour_of({"heat": 1, "burned": 1})
     assert red > 1.5 * green > 3 * blue
     red, green, blue = colour_of({}, risk=1)
     assert min(red, green) > 1.5 * blue
-    assert np.ptp(colour_of({BURNED: 1})) < 10
-    assert tuple(colour_of({RETARDANT: 1})) == PALETTE.line
-    assert tuple(colour_of({FUEL_ROW: 0})) == PALETTE.rock
-    assert tuple(colour_of({FUEL_ROW: 0, WETNESS: 1})) == PALETTE.water
-    assert tuple(colour_of({WORTH: 40})) == PALETTE.town
-    assert colour_of({SLOPE_EAST: 0.3}).sum() > colour_of({}).sum() > colour_of({SLOPE_EAST: -0.3}).sum()
+    assert np.ptp(colour_of({"burned": 1})) < 10
+    assert tuple(colour_of({"retardant": 1})) == PALETTE.line
+    assert tuple(colour_of({"fuel_row": 0})) == PALETTE.rock
+    assert tuple(colour_of({"fuel_row": 0, "wetness": 1})) == PALETTE.water
+    assert tuple(colour_of({"worth": 40})) == PALETTE.town
+    assert colour_of({"slope_east": 0.3}).sum() > colour_of({}).sum() > colour_of({"slope_east": -0.3}).sum()
 
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
@@ -84,7 +84,7 @@ def test_colours_stay_apart_under_red_green_colour_blindness(eye):
 @pytest.mark.parametrize("shape", [(8, 8), (64, 64), (9, 301), (301, 9), (601, 599), (8, 4096), (4096, 33)])
 def test_any_map_gives_an_even_frame_of_a_sensible_size_that_keeps_thin_line(shape):
     fires = grassland(shape)
-    fires.maps()[0, RETARDANT, 5, 5] = 1
+    fires.field("retardant")[0, 5, 5] = 1
     frame = draw_frame(fires)
     assert frame.dtype == np.uint8 and frame.shape[2] == 3
     assert frame.shape[0] % 2 == frame.shape[1] % 2 == 0

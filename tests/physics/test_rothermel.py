@@ -1,14 +1,14 @@
 import numpy as np
 import pytest
 from shared_data import SHARED, needs_shared
+from spread_measures import behave_ellipse, calm_rates, conditions
 
-from firegym.ellipse import Fuel, moisture_damping
-from firegym.fuel_models import CODES, PARAMETERS
-from firegym.rothermel import FUEL_ROWS, fuel_table
+from firegym.physics.fuel_models import CODES, PARAMETERS
+from firegym.physics.rothermel import FUEL_ROWS, moisture_damping
 
 
 def fuels(dead=0.06, live=0.6):
-    return Fuel(*fuel_table(dead, live)[:, 1:].astype(float))
+    return calm_rates(dead, live)[1:]
 
 
 @needs_shared
@@ -17,9 +17,7 @@ def test_head_rates_agree_with_behave_for_every_model():
     rows = rows[rows["moisture"] != "A82"]  # its classes are not spaced as a Weather's are
     assert set(rows["fuel_model"]) == set(CODES)
     for row in rows:
-        fuel = Fuel(*fuel_table(row["m1h_pct"] / 100, row["herb_pct"] / 100)[:, int(FUEL_ROWS[row["fuel_model"]])])
-        by_wind = np.exp(fuel.log_wind_gain) * row["midflame_m_s"] ** fuel.wind_power
-        rate = fuel.calm_rate * (1 + by_wind + fuel.slope_gain * (row["slope_pct"] / 100) ** 2)
+        rate = behave_ellipse(*conditions(row)).head_rate
         assert rate == pytest.approx(row["head_m_min"], rel=0.005), row
 
 
@@ -32,7 +30,7 @@ def test_short_grass_agrees_with_the_equations_for_a_single_class_of_fuel():
     intensity = velocity * load * 0.9445 * 8000 * (1 - 2.59 * wet + 5.11 * wet**2 - 3.52 * wet**3) * 0.4174
     flux = np.exp((0.792 + 0.681 * savr**0.5) * (packing + 0.1)) / (192 + 0.2595 * savr)
     feet_a_minute = intensity * flux / (load * np.exp(-138 / savr) * (250 + 1116 * moisture))
-    assert fuels().calm_rate[0] == pytest.approx(feet_a_minute * 0.3048, rel=1e-3)
+    assert fuels()[0] == pytest.approx(feet_a_minute * 0.3048, rel=1e-3)
 
 
 def test_damping_is_rothermels_cubic_and_ends_at_exactly_zero():
@@ -42,8 +40,8 @@ def test_damping_is_rothermels_cubic_and_ends_at_exactly_zero():
 
 
 def test_wetter_fuel_is_never_faster():
-    by_dead = np.array([fuels(dead=dead).calm_rate for dead in np.arange(0, 0.45, 0.01)])
-    by_live = np.array([fuels(live=live).calm_rate for live in np.arange(0.3, 3, 0.1)])
+    by_dead = np.array([fuels(dead=dead) for dead in np.arange(0, 0.45, 0.01)])
+    by_live = np.array([fuels(live=live) for live in np.arange(0.3, 3, 0.1)])
     assert (np.diff(by_dead, axis=0) <= 0).all()
     assert (np.diff(by_live, axis=0) <= 0).all()
     assert (by_dead[6] > 0).all()
@@ -52,21 +50,14 @@ def test_wetter_fuel_is_never_faster():
 @pytest.mark.parametrize("dead", [0.13, 0.21, 0.26, 0.41])
 def test_nothing_spreads_past_the_moisture_of_extinction(dead):
     too_wet = PARAMETERS["dead_extinction_moisture"] < dead
-    assert (fuels(dead, live=0.3).calm_rate[too_wet] < 1e-12).all()
+    assert (fuels(dead, live=0.3)[too_wet] < 1e-12).all()
 
 
 @pytest.mark.parametrize(("dead", "live"), [(0, 0), (0, 3), (0.99, 0), (0.99, 3)])
-def test_the_table_is_finite_at_the_ends_of_what_weather_allows(dead, live):
-    table = fuel_table(dead, live)
-    assert table.shape == (len(Fuel._fields), 54)
-    assert np.isfinite(table).all()
-    assert (Fuel(*table).calm_rate >= 0).all()
+def test_the_rates_are_finite_at_the_ends_of_what_weather_allows(dead, live):
+    rates = calm_rates(dead, live)
+    assert rates.shape == (54,) and np.isfinite(rates).all() and (rates >= 0).all()
 
 
 def test_non_fuel_has_no_rate():
-    assert not fuel_table(0.03, 0.3)[0, FUEL_ROWS[[0, 91, 92, 93, 98, 99]].astype(int)].any()
-
-
-def test_the_cached_table_cannot_be_changed():
-    with pytest.raises(ValueError, match="read-only"):
-        fuel_table(0.06, 0.6)[0, 1] = 0
+    assert not calm_rates(0.03, 0.3)[FUEL_ROWS[[0, 91, 92, 93, 98, 99]].astype(int)].any()

@@ -3,25 +3,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.ndimage import label
+from spread_measures import behave_ellipse
 
-from firegym import Scenario, numba_step
+from firegym import CHANNELS, Scenario, Weather
+from firegym.backends.numba import in_place
+from firegym.backends.numba.fires import PLANE
 from firegym.batch import Batch
+from firegym.core.suppression import FADE
 from firegym.env import FireEnv
-from firegym.fires import (
-    BURNED,
-    EMBER,
-    FUEL_ROW,
-    HEAT,
-    PUSH_EAST,
-    PUSH_NORTH,
-    RETARDANT,
-    SLOPE_EAST,
-    SLOPE_NORTH,
-    WORTH,
-)
-from firegym.rothermel import FUEL_ROWS, fuel_table
-from firegym.rule import FADE
-from firegym.task import CHANNELS, Report
+from firegym.episodes.ignition import ignite
+from firegym.episodes.sampler import EpisodeSampler, period_block
+from firegym.physics.rothermel import FUEL_ROWS
 
 SIDE, MIDDLE = 21, 10
 ROW, COL = np.indices((SIDE, SIDE)) - MIDDLE
@@ -40,17 +32,17 @@ class Plot:
     """A fire laid out by hand, in which grass on level ground runs at `pace` cells a tick."""
 
     def __init__(self, fuel=ALL_GRASS, lit=((MIDDLE, MIDDLE),), wind=0j, pace=0.4, slope=NOTHING, **task):
-        self.batch = Batch(Scenario(size=fuel.shape, **{"supply": 1e6, "dose_rate": 1.0} | task), 1)
-        fires, table = self.batch.fires, fuel_table(0.06, 0.6).copy()
-        calm_rate, log_gain, power, *_ = table[:, int(FUEL_ROWS[GRASS])]
-        table[0] *= pace / (calm_rate * (1 + np.exp(log_gain) * abs(wind) ** power))
-        fires.fuel_tables[:], fires.winds[:] = table, (wind.real, wind.imag)
-        self.cells = cells = fires.maps()[0]
-        cells[FUEL_ROW], cells[WORTH] = FUEL_ROWS[fuel], 1
-        cells[SLOPE_EAST], cells[SLOPE_NORTH] = slope.real, slope.imag
+        self.batch = Batch(EpisodeSampler(Scenario(size=fuel.shape, **{"supply": 1e6, "dose_rate": 1.0} | task)), 1)
+        fires, weather = self.batch.fires, Weather(abs(wind), np.degrees(np.arctan2(-wind.real, -wind.imag)))
+        self.fire, self.cells = fire, _ = fires.one(0), fires.planes[0]
+        self.batch.sampler.set_task(fires, slice(None))
+        fires.periods[0], fire.gust_factor[:] = period_block(weather), 1
+        fire.cell_size[...], fire.tick_minutes[...] = behave_ellipse(GRASS, weather).head_rate, pace
+        fire.fuel_row[:], fire.worth[:], fire.rate_factor[:] = FUEL_ROWS[fuel], 1, 1
+        fire.slope_east[:], fire.slope_north[:] = slope.real, slope.imag
         for row, col in lit:
-            cells[[EMBER, BURNED, HEAT], row, col] = 1
-        numba_step.refresh(tuple(fires), 0)
+            ignite(self.cells, row, col)
+        in_place.refresh(tuple(fires), 0)
 
     def step(self, action=NOTHING, ticks=1):
         for _ in range(ticks):
@@ -59,13 +51,9 @@ class Plot:
 
     def burn_out(self, action=NOTHING, ticks=20_000):
         for _ in range(ticks):
-            if self.step(action).batch.out[0]:
+            if self.step(action).fire.terminated:
                 return self
         pytest.fail(f"the fire still burns after {ticks} ticks")
-
-    @property
-    def report(self):
-        return Report(*self.batch.fires.reports[0])
 
 
 def patchwork(rng, fuels=(GRASS, GRASS, 104, 122, LITTER, ROCK), steepness=0.2):
@@ -105,23 +93,23 @@ def test_requests_are_capped_by_the_dose_rate_and_share_the_supply_in_proportion
     plot = Plot(lit=(), supply=supply, dose_rate=dose_rate, retardant_weight=0.5).step(action)
     asked = action.clip(0, 1) * dose_rate
     granted = asked * supply / asked.sum() if asked.sum() > supply else asked
-    np.testing.assert_allclose(plot.cells[RETARDANT], granted, atol=1e-6)
-    assert plot.report.retardant == pytest.approx(granted.sum(), abs=1e-4)
-    assert plot.batch.rewards[0] == pytest.approx(-0.5 * granted.sum(), abs=1e-4)
+    np.testing.assert_allclose(plot.cells[PLANE.retardant], granted, atol=1e-6)
+    assert plot.fire.total_retardant == pytest.approx(granted.sum(), abs=1e-4)
+    assert plot.fire.reward == pytest.approx(-0.5 * granted.sum(), abs=1e-4)
 
 
 def test_a_cell_takes_several_ticks_to_fill_and_never_overflows():
     plot = Plot(lit=(), dose_rate=0.25)
-    levels = [plot.step(NOTHING + 1).cells[RETARDANT, 0, 0] for _ in range(6)]
+    levels = [plot.step(NOTHING + 1).cells[PLANE.retardant, 0, 0] for _ in range(6)]
     assert levels == pytest.approx([0.25, 0.5, 0.75, 1, 1, 1], abs=0.01)
     assert levels[-1] == 1
 
 
 def test_retardant_fades_slowly_and_to_exactly_zero():
     plot = Plot(lit=()).step(np.random.default_rng(0).random((SIDE, SIDE)))
-    laid = plot.cells[RETARDANT].copy()
-    assert (plot.step(ticks=20).cells[RETARDANT] > laid - 0.1).all()
-    assert not plot.step(ticks=round(1 / FADE)).cells[RETARDANT].any()
+    laid = plot.cells[PLANE.retardant].copy()
+    assert (plot.step(ticks=20).cells[PLANE.retardant] > laid - 0.1).all()
+    assert not plot.step(ticks=round(1 / FADE)).cells[PLANE.retardant].any()
 
 
 def least_line_that_holds(wind):
@@ -129,10 +117,10 @@ def least_line_that_holds(wind):
     for level in np.arange(0.05, 1.01, 0.05):
         plot = Plot(lit=[(row, 8) for row in range(SIDE)], wind=wind)
         for _ in range(1500):
-            plot.cells[RETARDANT, :, 11] = level
-            if plot.step().batch.out[0] or plot.cells[BURNED, :, 13].any():
+            plot.cells[PLANE.retardant, :, 11] = level
+            if plot.step().fire.terminated or plot.cells[PLANE.burned, :, 13].any():
                 break
-        if plot.batch.out[0]:
+        if plot.fire.terminated:
             return level
     return np.inf
 
@@ -149,8 +137,8 @@ def test_retardant_on_burning_cells_does_little(wind, pace):
     free, doused = Plot(wind=wind, pace=pace), Plot(wind=wind, pace=pace)
     for _ in range(round(9 / pace)):
         free.step()
-        doused.step(doused.cells[BURNED] > 0.5)
-    assert doused.report.burned > 0.8**2 * free.report.burned > 0  # it keeps 80% of its speed
+        doused.step(doused.cells[PLANE.burned] > 0.5)
+    assert doused.fire.total_burned > 0.8**2 * free.fire.total_burned > 0  # it keeps 80% of its speed
 
 
 # No heat, no fire.
@@ -161,15 +149,14 @@ def test_retardant_on_burning_cells_does_little(wind, pace):
 def test_a_cold_map_stays_exactly_cold_even_with_old_embers_and_burns(seed, wind, pace):
     rng = np.random.default_rng(seed)
     plot = Plot(lit=(), wind=wind, pace=pace, **patchwork(rng))
-    plot.cells[EMBER] = rng.random((SIDE, SIDE), np.float32) * (plot.cells[FUEL_ROW] > 0)
-    plot.cells[BURNED] = np.maximum(1 - (1 - plot.cells[EMBER]) * 1.25 + 1e-6, 0)
-    before = plot.cells[[EMBER, BURNED]].copy()
-    near, stride = plot.batch.fires.near_heat[0], plot.batch.fires.planes.shape[-1] // 8
+    plot.cells[PLANE.ember] = rng.random((SIDE, SIDE), np.float32) * (plot.cells[PLANE.fuel_row] > 0)
+    plot.cells[PLANE.burned] = np.maximum(1 - (1 - plot.cells[PLANE.ember]) * 1.25 + 1e-6, 0)
+    before = plot.cells[[PLANE.ember, PLANE.burned]].copy()
+    marks, span = plot.batch.fires.marks[0], plot.batch.fires.span[0]
     for action in rng.uniform(-1, 0.2, (5, SIDE, SIDE)):
-        near[stride + 1 : (SIDE + 1) * stride] = 1  # or the runner would skip the cold cells
-        plot.batch.fires.near_span[0] = 0, len(near) - 1
-        assert not plot.step(action).cells[HEAT].any()
-    np.testing.assert_array_equal(plot.cells[[EMBER, BURNED]], before)
+        marks[:], span[:] = 1, (0, len(marks) - 1)  # or the cold cells would be skipped
+        assert not plot.step(action).cells[PLANE.heat].any()
+    np.testing.assert_array_equal(plot.cells[[PLANE.ember, PLANE.burned]], before)
 
 
 RINGS = {
@@ -189,32 +176,32 @@ def test_a_one_cell_barrier_holds_and_the_fire_behind_it_goes_out(ring, barrier,
         plot = Plot(np.where(ring, ROCK, GRASS), wind=wind * gale, pace=pace).burn_out()
     else:
         plot = Plot(wind=wind * gale, pace=pace).burn_out(ring)
-    assert not plot.cells[HEAT].any()
-    assert not plot.cells[EMBER][~joined_to_the_middle(~ring)].any()
-    np.testing.assert_array_equal(plot.cells[BURNED] > 0.85, joined_to_the_middle(~ring))
+    assert not plot.cells[PLANE.heat].any()
+    assert not plot.cells[PLANE.ember][~joined_to_the_middle(~ring)].any()
+    np.testing.assert_array_equal(plot.cells[PLANE.burned] > 0.85, joined_to_the_middle(~ring))
 
 
 @examples
 @given(st.sampled_from([ROW, COL, ROW + COL, ROW - COL]), st.integers(1, 4), winds, paces)
 def test_two_fronts_that_meet_burn_the_cells_between_them(across, gap, wind, pace):
     plot = Plot(lit=np.argwhere(abs(across) > gap), wind=wind, pace=pace).burn_out()
-    assert (plot.cells[BURNED] > 0.9).all()
+    assert (plot.cells[PLANE.burned] > 0.9).all()
 
 
 @examples
 @given(winds, paces)
 def test_a_cell_that_fire_surrounds_burns(wind, pace):
     plot = Plot(lit=np.argwhere(ROW | COL), wind=wind, pace=pace).burn_out()
-    assert plot.cells[BURNED, MIDDLE, MIDDLE] > 0.9
+    assert plot.cells[PLANE.burned, MIDDLE, MIDDLE] > 0.9
 
 
 @examples
 @given(winds, st.sampled_from([181, LITTER, 161]))
 def test_an_unattended_fire_never_dies_in_slow_fuel(wind, fuel):
     plot = Plot(np.full((SIDE, SIDE), fuel), wind=wind, pace=0.2).step(ticks=600)
-    earlier = plot.report.burned
-    assert plot.step(ticks=200).cells[HEAT].any() or plot.cells[BURNED].all()
-    assert plot.report.burned > earlier or plot.cells[BURNED].all()
+    earlier = float(plot.fire.total_burned)
+    assert plot.step(ticks=200).cells[PLANE.heat].any() or plot.cells[PLANE.burned].all()
+    assert plot.fire.total_burned > earlier or plot.cells[PLANE.burned].all()
 
 
 @settings(examples, max_examples=20)
@@ -222,7 +209,7 @@ def test_an_unattended_fire_never_dies_in_slow_fuel(wind, fuel):
 def test_an_unattended_fire_burns_all_the_fuel_that_is_joined_to_it(seed, wind):
     ground = patchwork(np.random.default_rng(seed), (GRASS, 104, 122, 165, ROCK))
     plot = Plot(wind=wind, pace=0.75, **ground).burn_out()
-    np.testing.assert_array_equal(plot.cells[BURNED] > 0.85, joined_to_the_middle(ground["fuel"] != ROCK))
+    np.testing.assert_array_equal(plot.cells[PLANE.burned] > 0.85, joined_to_the_middle(ground["fuel"] != ROCK))
 
 
 # Any fire, with any actions.
@@ -234,14 +221,14 @@ def test_channels_are_bounded_and_burned_never_decreases(seed, wind, gale, pace)
     rng = np.random.default_rng(seed)
     plot = Plot(wind=wind * gale, pace=pace, supply=rng.uniform(0, 10), **patchwork(rng, steepness=0.2 * gale))
     for action in rng.normal(0, 1, (60, SIDE, SIDE)):
-        before = plot.cells[BURNED].copy()
+        before = plot.cells[PLANE.burned].copy()
         cells = plot.step(action).cells
-        shares = np.delete(cells[: len(CHANNELS)], [PUSH_EAST, PUSH_NORTH], axis=0)
+        shares = np.delete(cells[: len(CHANNELS)], [PLANE.push_east, PLANE.push_north], axis=0)
         assert 0 <= shares.min() <= shares.max() <= 1
-        assert np.hypot(cells[PUSH_EAST], cells[PUSH_NORTH]).max() < 1
-        assert (cells[BURNED] >= before).all()
-        assert (cells[BURNED] >= cells[HEAT]).all()
-    assert plot.report.burned == pytest.approx(cells[BURNED].sum() - 1, abs=1e-3)
+        assert np.hypot(cells[PLANE.push_east], cells[PLANE.push_north]).max() < 1
+        assert (cells[PLANE.burned] >= before).all()
+        assert (cells[PLANE.burned] >= cells[PLANE.heat]).all()
+    assert plot.fire.total_burned == pytest.approx(cells[PLANE.burned].sum() - 1, abs=1e-3)
 
 
 @examples
@@ -260,5 +247,5 @@ def test_turning_or_mirroring_the_map_with_its_wind_does_the_same_to_the_fire(se
     for action in rng.normal(-1, 1, (40, SIDE, SIDE)):
         plot.step(action)
         moved.step(move(action))
-    planes = [EMBER, BURNED, HEAT, RETARDANT]
+    planes = [PLANE.ember, PLANE.burned, PLANE.heat, PLANE.retardant]
     np.testing.assert_allclose(moved.cells[planes], move(plot.cells[planes]), atol=1e-3)

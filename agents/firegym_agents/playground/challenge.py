@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from firegym.fires import BURNED, RATE, RETARDANT
-from firegym.rule import FADE, FULL_LINE
+from firegym import CHANNELS
+from firegym.core.suppression import FADE
+from firegym.physics.rule import FULL_LINE
 from firegym.scenario import Scenario
 from firegym_agents.playground.editing import Cells
 from firegym_agents.playground.sandbox import Sandbox
@@ -44,9 +45,9 @@ class Plan:
         self, observation: np.ndarray, state: None = None, deterministic: bool = True
     ) -> tuple[np.ndarray, None]:
         rows, cols = self.cells
-        planned, dose_rate = observation[:, rows, cols], self._scenario.dose_rate
-        savable = (planned[RATE] > 0) & (planned[BURNED] < 1)
-        wanted = np.clip(_ENOUGH + FADE - planned[RETARDANT], 0, dose_rate) * savable
+        planned, dose_rate = dict(zip(CHANNELS, observation[:, rows, cols], strict=False)), self._scenario.dose_rate
+        savable = (planned["rate"] > 0) & (planned["burned"] < 1)
+        wanted = np.clip(_ENOUGH + FADE - planned["retardant"], 0, dose_rate) * savable
         left_for_each = self._scenario.supply - (np.cumsum(wanted) - wanted)
         action = np.zeros(self._scenario.shape, np.float32)
         action[rows, cols] = np.clip(left_for_each, 0, wanted) / max(dose_rate, 1e-9)
@@ -56,7 +57,7 @@ class Plan:
 class Challenge:
     """`rivals` gives for each name a function that loads the agent. They play once the user's episode is over."""
 
-    def __init__(self, scenario: Scenario, seed: int, limit: int, rivals: Mapping[str, Callable[[], Any]]) -> None:
+    def __init__(self, scenario: Scenario, seed: int, limit: float, rivals: Mapping[str, Callable[[], Any]]) -> None:
         self.plan, self.limit = Plan(scenario), limit
         self.sandbox = Sandbox(scenario, seed, self.plan)
         self.scores: list[Score] = []  # cheapest first
@@ -89,7 +90,7 @@ class Challenge:
             self._record(name, sandbox)
 
     def _record(self, name: str, sandbox: Sandbox) -> None:
-        report = sandbox.report
-        outcome = "escaped" if report.escaped else "contained" if report.contained else "still burning"
+        fire = sandbox.fire
+        outcome = "escaped" if fire.escaped else "contained" if fire.contained else "still burning"
         self.scores = sorted([*self.scores, Score(name, sandbox.cost, outcome)], key=lambda s: s.cost)
         self.waiting.remove(name)

@@ -1,27 +1,15 @@
 """Change a running fire from outside the physics: paint on it, and set its weather and its supply."""
 
-import math
-
 import numpy as np
 
-from firegym import numba_step
-from firegym.batch import Batch, wind_now
-from firegym.ellipse import Fuel
-from firegym.fires import BURNED, EMBER, FUEL_ROW, HEAT, RATE, RETARDANT, WETNESS
-from firegym.fuel_models import PARAMETERS
-from firegym.numba_weather import spell_now, wind_vector
-from firegym.rothermel import fuel_table
-from firegym.task import Report, Task
+from firegym.backends.numba import in_place
+from firegym.backends.numba.fires import Fires
+from firegym.episodes.ignition import ignite
 
 BRUSHES = ("heat", "water", "fuel", "line")
 
 Cell = tuple[int, int]  # row, column
 Cells = tuple[np.ndarray, np.ndarray]  # rows, columns
-
-_SUPPLY = Task._fields.index("supply")
-_BURNED, _CONTAINED = Report._fields.index("burned"), Report._fields.index("contained")
-_CALM_RATE, _DAMPNESS = Fuel._fields.index("calm_rate"), Fuel._fields.index("dampness")
-_EXTINCTION = PARAMETERS["dead_extinction_moisture"]
 
 
 def stroke(start: Cell, end: Cell, radius: int, shape: tuple[int, int]) -> Cells:
@@ -39,79 +27,60 @@ def stroke(start: Cell, end: Cell, radius: int, shape: tuple[int, int]) -> Cells
 class Editor:
     """Edits the first fire of a batch, for one episode. Weather that it sets holds, without gusts, from then on."""
 
-    def __init__(self, batch: Batch) -> None:
-        self._batch, self._fires, self._planes = batch, batch.fires, batch.fires.maps()[0]
-        self._last_bearing = 270.0
-        counts = np.bincount(self._planes[FUEL_ROW].astype(int).ravel())
+    def __init__(self, fires: Fires) -> None:
+        self._fires, self._fire = fires, fires.one(0)
+        counts = np.bincount(self._fire.fuel_row.astype(int).ravel())
         self._commonest_fuel = 1 + counts[1:].argmax()
-
-        # A fire keeps its fuel tables but not the weather that they came from, so find the one that fits.
-        tables = self._fires.fuel_tables[0]
-        driest = tables[tables[:, _CALM_RATE].sum(1).argmax()]
-        dealt, dead = driest[_CALM_RATE], _dead_moisture(driest)
-        rates = {live: fuel_table(dead, live)[_CALM_RATE] for live in (np.arange(61) / 20).tolist()}
-        self._live_moisture = min(rates, key=lambda live: np.abs(_shares(rates[live]) - _shares(dealt)).sum())
-        self._cells_a_tick = dealt.sum() / rates[self._live_moisture].sum()  # for each m/min
         self._refresh()  # changes nothing yet, but compiles now what would otherwise freeze the first stroke
 
     def paint(self, brush: str, cells: Cells) -> None:
         """Paint is free: it adds nothing to the cost and takes nothing from the supply."""
         if brush not in BRUSHES:
             raise ValueError(f"there is no brush {brush!r}; choose from {', '.join(BRUSHES)}")
-        rows, cols = cells
-        paint = self._planes[:, rows, cols]
+        fire, painted = self._fire, np.zeros(self._fires.shape, bool)
+        painted[cells] = True
         if brush == "heat":
-            lit = (paint[RATE] > 0) & (paint[BURNED] < 1)
-            self._fires.reports[0, _BURNED] += (1 - paint[BURNED, lit]).sum()
-            if lit.any():
-                self._fires.reports[0, _CONTAINED] = False
-            paint[np.ix_([EMBER, BURNED, HEAT], lit)] = 1
+            lit = painted & (fire.rate > 0) & (fire.burned < 1)
+            fire.total_burned[...] += (1 - fire.burned[lit]).sum()
+            fire.contained[...] *= not lit.any()
+            ignite(self._fires.planes[0], *lit.nonzero())
         elif brush == "water":
-            paint[WETNESS], paint[HEAT] = 1, 0
+            fire.wetness[cells], fire.heat[cells] = 1, 0
         elif brush == "fuel":
-            paint[[WETNESS, EMBER, BURNED, HEAT, RETARDANT]] = 0
-            paint[FUEL_ROW, paint[FUEL_ROW] == 0] = self._commonest_fuel
+            for plane in (fire.wetness, fire.ember, fire.burned, fire.heat, fire.retardant):
+                plane[cells] = 0
+            fire.fuel_row[painted & (fire.fuel_row == 0)] = self._commonest_fuel
         else:
-            paint[RETARDANT] = 1
-        self._planes[:, rows, cols] = paint
+            fire.retardant[cells] = 1
         self._refresh()
 
     @property
     def wind(self) -> tuple[float, float]:
         """Speed in m/s, and the bearing that it blows from."""
-        east, north = wind_now(self._fires)
-        speed = math.hypot(east, north)
-        return speed, math.degrees(math.atan2(-east, -north)) % 360 if speed else self._last_bearing
+        fire = self._fire
+        period, gust = int(fire.period), int(fire.gust)
+        speed, bearing = fire.wind_speed[period] * fire.gust_factor[gust], fire.wind_from[period] + fire.gust_veer[gust]
+        return float(speed), float(bearing % 360)
 
     def set_wind(self, speed: float, bearing: float) -> None:
-        self._last_bearing = bearing  # a calm has no direction of its own
-        self._fires.winds[0] = wind_vector(speed, math.radians(bearing))
+        fire = self._fire
+        fire.wind_speed[:], fire.wind_from[:], fire.gust_factor[:], fire.gust_veer[:] = speed, bearing, 1, 0
         self._refresh()
 
     @property
     def dead_moisture(self) -> float:
-        return _dead_moisture(self._fires.fuel_tables[0, spell_now(self._fires, 0)])
+        return float(self._fire.dead_moisture[int(self._fire.period)])
 
     def set_dead_moisture(self, moisture: float) -> None:
-        self._fires.fuel_tables[0] = fuel_table(moisture, self._live_moisture)
-        self._fires.fuel_tables[0, :, _CALM_RATE] *= self._cells_a_tick
+        self._fire.dead_moisture[:] = moisture
         self._refresh()
 
     @property
     def supply(self) -> float:
-        return float(self._batch.task[_SUPPLY])
+        return float(self._fire.supply)
 
     def set_supply(self, supply: float) -> None:
-        self._batch.task[_SUPPLY] = supply
+        self._fire.supply[...] = supply
 
     def _refresh(self) -> None:
-        numba_step.refresh(tuple(self._fires), 0)
-
-
-def _dead_moisture(table: np.ndarray) -> float:
-    """Read from the fuel that is the last to become too wet. Row 0 of a table is for rock."""
-    return round(float(table[_DAMPNESS, 1 + _EXTINCTION.argmax()] * _EXTINCTION.max()), 4)
-
-
-def _shares(rates: np.ndarray) -> np.ndarray:
-    return rates / max(rates.sum(), 1e-12)
+        in_place.refresh(tuple(self._fires), 0)

@@ -5,11 +5,10 @@ from functools import partial
 
 import pygame
 
+from firegym import CHANNELS
 from firegym.drawing.colours import ACCENT, BACKGROUND, FAINT_TEXT, PANEL, RAISED, TEXT
 from firegym.drawing.marks import write
-from firegym.fires import FUEL_ROW, WETNESS
-from firegym.fuel_models import NAMES
-from firegym.task import CHANNELS
+from firegym.physics.fuel_models import NAMES
 from firegym_agents.playground.challenge import PLAYER, Challenge
 from firegym_agents.playground.sandbox import Sandbox
 from firegym_agents.playground.state import Playground
@@ -26,7 +25,7 @@ _MEMORIES_IN_A_ROW = 4
 
 def cell_numbers(sandbox: Sandbox, row: int, col: int) -> dict[str, float]:
     """Every channel that a cell observes, and then all that it writes."""
-    planes = dict(zip(CHANNELS, sandbox.planes, strict=False)) | sandbox.readings
+    planes = {name: getattr(sandbox.fire, name) for name in CHANNELS} | sandbox.readings
     return {name: float(plane[row, col]) for name, plane in planes.items()}
 
 
@@ -96,9 +95,9 @@ def _neighbourhood(surface: pygame.Surface, area: pygame.Rect, state: Playground
             write(surface, _figure(values[y, x]), 11, BACKGROUND if light else TEXT, center=place.center)
     pygame.draw.rect(surface, TEXT, (area.left + _NEIGHBOUR, area.top + _NEIGHBOUR, _NEIGHBOUR, _NEIGHBOUR), 2)
 
-    fuel_row, left = int(sandbox.planes[FUEL_ROW, row, col]), area.left + 3 * _NEIGHBOUR + 12
+    fuel_row, left = int(sandbox.fire.fuel_row[row, col]), area.left + 3 * _NEIGHBOUR + 12
     ground = f"Fuel model {NAMES[fuel_row - 1]}" if fuel_row else "Bare ground"
-    write(surface, "Water" if sandbox.planes[WETNESS, row, col] >= 1 else ground, 13, topleft=(left, area.top))
+    write(surface, "Water" if sandbox.fire.wetness[row, col] >= 1 else ground, 13, topleft=(left, area.top))
     about = f"These nine cells are all that it sees in one update.\n\nNumbers: {numbered}"
     write(surface, about, 12, FAINT_TEXT, wrap=area.right - left, topleft=(left, area.top + 22))
 
@@ -130,7 +129,7 @@ def _scores(widgets: Widgets, area: pygame.Rect, challenge: Challenge) -> None:
         place.top += 32
     write(
         widgets.surface,
-        "R tries again, N deals a new fire, C leaves.",
+        "R tries again, N starts a new fire, C leaves.",
         12,
         FAINT_TEXT,
         topleft=place.move(0, 4).topleft,

@@ -1,5 +1,6 @@
 """The middle of the window: the map with what is marked on it, the legend and the totals."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -37,11 +38,11 @@ def draw_map_panel(surface: pygame.Surface, panel: pygame.Rect, state: Playgroun
     _draw_map(surface, state)
     if state.challenge:
         _draw_plan(surface, camera, state.challenge)
-    draw_outcome(surface, camera.area, sandbox.fires, 0)
+    draw_outcome(surface, camera.area, sandbox.fire)
     surface.set_clip(None)
     legend = pygame.Rect(camera.area.bottomleft, (panel.width, LEGEND_HEIGHT))
     _draw_legend(surface, legend, state.view)
-    draw_totals(surface, pygame.Rect(legend.bottomleft, (panel.width, TOTALS_HEIGHT)), sandbox.fires, 0, sandbox.cost)
+    draw_totals(surface, pygame.Rect(legend.bottomleft, (panel.width, TOTALS_HEIGHT)), sandbox.fire, sandbox.cost)
 
 
 def draw_pointers(surface: pygame.Surface, state: Playground, mouse: tuple[int, int]) -> None:
@@ -61,7 +62,7 @@ def draw_pointers(surface: pygame.Surface, state: Playground, mouse: tuple[int, 
     notices = []
     if over:
         notices.append("challenge over: the scores are on the right")
-    elif state.challenge:
+    elif state.challenge and state.challenge.limit < math.inf:
         notices.append(f"challenge: {state.challenge.limit - state.sandbox.steps} ticks left")
     elif not state.sandbox.burning:
         notices.append("no fire: paint heat, or reset")

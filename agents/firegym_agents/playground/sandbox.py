@@ -5,9 +5,7 @@ from typing import Any
 import numpy as np
 
 from firegym.env import FireEnv
-from firegym.fires import HEAT
 from firegym.scenario import Scenario
-from firegym.task import Report
 from firegym_agents.playground.editing import Editor
 from firegym_agents.scoring.watching import read_cells
 
@@ -20,8 +18,8 @@ class Sandbox:
         self._env = FireEnv(**vars(scenario))
         self._observation, _ = self._env.reset(seed=seed)
         self.fires = self._env.batch.fires
-        self.planes = self.fires.maps()[0]
-        self.editor = Editor(self._env.batch)
+        self.fire = self.fires.one(0)
+        self.editor = Editor(self.fires)
         self.cost, self.steps = 0.0, 0
         self.revision = 0  # rises whenever there is something new to draw
         self.use(agent)
@@ -29,23 +27,23 @@ class Sandbox:
     def use(self, agent: Any) -> None:
         """Hand the fire to an agent, whose memory starts empty."""
         self.agent, self._memory = agent, None
-        self._think()
+        self._decide()
 
     def edited(self) -> None:
         """Let the agent look again, after the editor has changed the fire."""
-        self._observation = self._env.batch.observations()[0].copy()
-        self._think()
+        self._observation = self._env.batch.observations(0).copy()
+        self._decide()
 
     def step(self, lay_line: bool = True) -> None:
         action = self._action if lay_line else np.zeros(self.scenario.shape, np.float32)
         self._observation, reward, *_ = self._env.step(action)
         self.cost, self.steps, self._memory = self.cost - reward, self.steps + 1, self._next_memory
-        self._think()
+        self._decide()
 
-    def _think(self) -> None:
+    def _decide(self) -> None:
         self._action, self._next_memory = self.agent.predict(self._observation, self._memory, deterministic=True)
         self._readings: dict[str, np.ndarray] | None = None
-        self.burning = bool(self._observation[HEAT].max() > 0)
+        self.burning = bool(self.fire.heat.max() > 0)
         self.revision += 1
 
     @property
@@ -56,7 +54,3 @@ class Sandbox:
             if "request" not in self._readings:
                 self._readings["request"] = np.clip(np.asarray(self._action, np.float32), 0, 1)
         return self._readings
-
-    @property
-    def report(self) -> Report:
-        return Report(*self.fires.reports[0].tolist())

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 import firegym_agents
-from firegym.fires import HEAT
-from firegym.scenario import check_number, registered_scenario
+from firegym.checks import check_number
+from firegym.scenario import registered_scenario
 from firegym_agents.playground.camera import Camera
 from firegym_agents.playground.capture import Capture
 from firegym_agents.playground.challenge import Challenge
@@ -106,7 +106,7 @@ class Playground:
 
     def find_fire(self) -> None:
         """Look at the fire, and inspect the cell that asks for most, or else the hottest."""
-        interest = self.sandbox.readings["request"] + 0.01 * self.sandbox.planes[HEAT]
+        interest = self.sandbox.readings["request"] + 0.01 * self.sandbox.fire.heat
         row, col = np.unravel_index(interest.argmax(), interest.shape)
         self.inspected: Cell = int(row), int(col)
         self.camera.look_at(self.inspected, _FIRST_LOOK)

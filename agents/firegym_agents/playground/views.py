@@ -9,7 +9,6 @@ import pygame
 from firegym.drawing.colours import PALETTE, Colour
 from firegym.drawing.composite import block_peaks, composite
 from firegym.drawing.marks import to_surface
-from firegym.fires import FUEL, HEAT, MOISTURE, RETARDANT
 from firegym_agents.playground.sandbox import Sandbox
 
 COMPOSITE = "composite"
@@ -25,7 +24,7 @@ class Ramp(NamedTuple):
     thin: bool = True  # whether a lone high cell must stay visible when the map is shrunk
 
 
-_PLANES = {"fuel": FUEL, "heat": HEAT, "moisture": MOISTURE, "line": RETARDANT}
+_PLANES = {"fuel": "fuel", "heat": "heat", "moisture": "moisture", "line": "retardant"}
 _RAMPS = {
     "fuel": Ramp("share left to burn", (_DARK, (104, 176, 122)), thin=False),
     "heat": Ramp("share in flames", (_DARK, PALETTE.low_heat, PALETTE.high_heat, (255, 222, 170))),
@@ -48,7 +47,7 @@ def view_names(sandbox: Sandbox) -> list[str]:
 
 def numbers(sandbox: Sandbox, view: str) -> np.ndarray:
     """What a view other than the composite shows: (H, W)."""
-    return sandbox.planes[_PLANES[view]] if view in _PLANES else sandbox.readings[view]
+    return getattr(sandbox.fire, _PLANES[view]) if view in _PLANES else sandbox.readings[view]
 
 
 @cache
@@ -63,7 +62,7 @@ def picture(sandbox: Sandbox, view: str, rows: slice, cols: slice, block: int = 
     """RGB of a part of the map, with one pixel for each square of `block` cells a side."""
     if view == COMPOSITE:
         risk = sandbox.readings.get("risk")
-        return composite(sandbox.planes[:, rows, cols], None if risk is None else risk[rows, cols], block)
+        return composite(sandbox.fires.planes[0, :, rows, cols], None if risk is None else risk[rows, cols], block)
     ramp, part = ramp_of(view), numbers(sandbox, view)[rows, cols]
     part = block_peaks(part, block) if ramp.thin else part[::block, ::block]
     levels = np.fmin(np.fmax((part - ramp.low) * (254 / (1 - ramp.low)) + 0.5, 0), 254)  # these two also drop NaN

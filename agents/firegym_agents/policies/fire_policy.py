@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from firegym import CHANNELS
-from firegym.neighbours import most_around
-from firegym.rule import FULL_FLAME
+from firegym.backends.torch.neighbours import most_around
+from firegym.physics.rule import FULL_FLAME
 from firegym_agents.nca import NCA
 from firegym_agents.perception import AwakeCells, turned
 

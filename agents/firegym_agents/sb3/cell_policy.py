@@ -3,12 +3,12 @@
 from dataclasses import dataclass, field
 
 import torch.nn.functional as F
+from firegym.task import true_value
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from firegym import CHANNELS
-from firegym.rule import FULL_FLAME
-from firegym.task import true_value
+from firegym.physics.rule import FULL_FLAME
 from firegym_agents.perception import AwakeCells
 from firegym_agents.policies.fire_policy import RISK, Sight
 from firegym_agents.sb3.distribution import at_cells, sum_by_grid

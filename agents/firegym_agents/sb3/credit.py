@@ -11,13 +11,13 @@ from typing import Any
 
 import numpy as np
 import torch
+from firegym.task import Task, granted_share, request, true_value
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
 from torch import Tensor
 
 from firegym import Scenario
-from firegym.neighbours import pick
-from firegym.task import Task, granted_share, request, true_value
+from firegym.backends.torch.neighbours import pick
 from firegym_agents.perception import AwakeCells
 from firegym_agents.policies.fire_policy import SENSES, Sight
 from firegym_agents.sb3.cell_policy import Tick, caught_fire

@@ -6,7 +6,7 @@ import torch
 from stable_baselines3.common.distributions import Distribution
 from torch import Tensor
 
-from firegym.neighbours import pick
+from firegym.backends.torch.neighbours import pick
 from firegym_agents.perception import AwakeCells
 
 _LEAST_ASKING = 0.07  # the share of the awake cells that should ask, while that is fewer than `drops`

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 import torch
+from firegym.dealer import Dealer
 from stable_baselines3 import PPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
-from firegym.dealer import Dealer
 from firegym.scenario import registered_scenario
 from firegym_agents.commands.folders import new_folder
 from firegym_agents.policies.checkpoint import CHECKPOINT_FILE, load_checkpoint

@@ -7,14 +7,14 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices, VecEnvStepReturn
 
-from firegym.scenario import registered_scenario
-from firegym.task import Report
+from firegym.core.reward import INFO
+from firegym.scenario import check_unwrapped
 from firegym.vector_env import FireVectorEnv
 
 
 def _by_env(infos: dict[str, Any]) -> list[dict[str, Any]]:
-    columns = [infos[name].tolist() for name in Report._fields]
-    return [dict(zip(Report._fields, row, strict=True)) for row in zip(*columns, strict=True)]
+    columns = [infos[name].tolist() for name in INFO]
+    return [dict(zip(INFO, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
 class FireVecEnv(VecEnv):
@@ -24,7 +24,7 @@ class FireVecEnv(VecEnv):
     """
 
     def __init__(self, env_id: str = "FireLine-v0", n_envs: int = 16, **arguments: Any) -> None:
-        registered_scenario(env_id)  # names the choices if the id is unknown
+        check_unwrapped(env_id)
         native = gym.make_vec(env_id, n_envs, autoreset_mode=AutoresetMode.SAME_STEP, copy=True, **arguments)
         assert isinstance(native, FireVectorEnv)
         self.native = native
@@ -66,10 +66,12 @@ class FireVecEnv(VecEnv):
     def close(self) -> None:
         self.native.close()
 
-    # The envs are one object, so they share every attribute and method.
+    # The envs are one object, so whatever is set or called applies to them all.
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        return [getattr(self.native, attr_name) for _ in self._get_indices(indices)]
+        found = getattr(self.native, attr_name)
+        each = [found] * self.num_envs if callable(found) else self.native.get_attr(attr_name)
+        return [each[index] for index in self._get_indices(indices)]
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         self._require_all(indices)
@@ -77,7 +79,7 @@ class FireVecEnv(VecEnv):
 
     def env_method(self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any) -> list[Any]:
         self._require_all(indices)
-        return [getattr(self.native, method_name)(*args, **kwargs)] * self.num_envs
+        return list(self.native.call(method_name, *args, **kwargs))
 
     def env_is_wrapped(self, wrapper_class: type[gym.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]

@@ -2,15 +2,17 @@
 
 import threading
 from collections.abc import Callable, Sequence, Sized
-from itertools import chain
+from contextlib import closing
+from itertools import chain, count
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
-from firegym.batch import Batch
-from firegym.scenario import check_number, registered_scenario
-from firegym.task import as_info
-from firegym.threads import available_threads, in_parts
+from firegym.backends.threads import available_threads, in_parts
+from firegym.checks import check_number
+from firegym.scenario import registered_scenario, registered_spec
 from firegym_agents.one_thread import one_torch_thread
 from firegym_agents.policies.agent import Agent, CellAgent
 
@@ -47,27 +49,38 @@ def evaluate(
     on_progress: Callable[[int], object] | None = None,
     **arguments: Any,
 ) -> Outcomes:
-    """Play the first `fires` benchmark fires, or those with the given numbers. `arguments` go to the scenario."""
+    """Play the first `fires` benchmark fires, or those with the given numbers. `arguments` go to `gym.make`.
+
+    An id that is registered with wrappers is played through them, one fire at a time.
+    """
     if not hasattr(agent, "predict"):
         raise ValueError(f"the agent must be an object with `predict` (`load` takes a name or a path), got {agent!r}")
-    scenario, limit = registered_scenario(env_id, **arguments)
+    scenario, _ = registered_scenario(env_id, **arguments)
     numbers = fire_numbers(fires)
-    at_once = max(_CELLS_AT_ONCE // (scenario.shape[0] * scenario.shape[1]), 1)
+    wrapped = bool(registered_spec(env_id).additional_wrappers)
+    at_once = 1 if wrapped else max(_CELLS_AT_ONCE // (scenario.shape[0] * scenario.shape[1]), 1)
     batches = [numbers[start : start + at_once] for start in range(0, len(numbers), at_once)]
     stopped = threading.Event()  # so that Ctrl-C, or an error in one thread, ends the others too
+
+    def make(fires: int) -> VectorEnv:
+        if wrapped:
+            return SyncVectorEnv([lambda: gym.make(env_id, **arguments)])
+        native = {"autoreset_mode": AutoresetMode.DISABLED, "ended_wait": True, "copy": False, "num_threads": 1}
+        return gym.make_vec(env_id, fires, **native | arguments)
 
     def play(share: slice) -> list[Outcomes]:
         played = []
         for batch in batches[share]:
             if stopped.is_set():
                 break
-            played.append(_play(agent, Batch(scenario, len(batch)), batch, limit))
+            with closing(make(len(batch))) as envs:
+                played.append(_play(agent, envs, batch))
             if on_progress:
                 on_progress(len(batch))
         return played
 
     # Only our own agents that draw no random numbers are known to be safe in several threads.
-    if isinstance(agent, CellAgent) and agent.policy.nca.update_rate == 1:
+    if isinstance(agent, CellAgent) and agent.policy.nca.update_rate == 1 and not wrapped:
         with one_torch_thread():
             try:
                 shares = in_parts(play, len(batches), available_threads())
@@ -78,31 +91,27 @@ def evaluate(
     return Outcomes(*map(np.concatenate, zip(*chain(*shares), strict=True)))
 
 
-def _play(agent: Agent, batch: Batch, numbers: Sequence[int], limit: int) -> Outcomes:
-    batch.fires = batch.dealer.numbered(numbers)
-    cost, actions = np.zeros(len(numbers)), np.zeros((len(numbers), *batch.scenario.shape), np.float32)
-    running, shown, state = batch.all_rows, batch.all_rows, None
-    for tick in range(limit):
-        starts = np.full(len(shown), tick == 0)
-        seen = batch.observations()
-        if len(shown) < len(seen) or not isinstance(agent, CellAgent):  # other agents may keep or alter what they see
-            seen = seen[shown]
-        answer = agent.predict(seen, state, starts, deterministic=True)
+def _play(agent: Agent, envs: VectorEnv, numbers: Sequence[int]) -> Outcomes:
+    observations, info = envs.reset(seed=list(numbers), options={"fire": numbers if len(numbers) > 1 else numbers[0]})
+    cost, actions = np.zeros(len(numbers)), np.zeros(envs.action_space.shape or (), envs.action_space.dtype)
+    shown, state = np.arange(len(numbers)), None
+    for tick in count():
+        # Other agents may keep or alter what they see.
+        seen = observations if len(shown) == len(numbers) and isinstance(agent, CellAgent) else observations[shown]
+        answer = agent.predict(seen, state, np.full(len(shown), tick == 0), deterministic=True)
         if not (isinstance(answer, tuple | list) and len(answer) == 2):
             raise ValueError(f"`predict` must return the pair (action, state), got {type(answer).__name__}")
         action, state = answer
-        if np.shape(action) != (len(shown), *batch.scenario.shape):
+        if np.shape(action) != (len(shown), *actions.shape[1:]):
             raise ValueError(
                 f"`predict` was given {len(shown)} observations and returned an action of shape {np.shape(action)}"
             )
         actions[shown] = action
-        batch.step(batch.checked(actions, actions.shape), running)
-        cost[running] -= batch.rewards[running]
-        still = ~batch.out[running]
-        if not still.any():
+        observations, rewards, terminated, truncated, info = envs.step(actions)
+        cost -= rewards
+        running = ~(terminated | truncated)
+        if not running.any():
             break
-        running = running[still]
-        if isinstance(agent, CellAgent) and not still.all():  # other agents' state cannot be taken apart
-            shown, state = running, state[still]
-    info = as_info(batch.fires.reports.T)
+        if isinstance(agent, CellAgent) and not running[shown].all():  # other agents' state cannot be taken apart
+            shown, state = shown[running[shown]], state[running[shown]]
     return Outcomes(cost, info["contained"], info["burned"], info["retardant"])

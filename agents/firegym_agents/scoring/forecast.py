@@ -5,13 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from firegym.dealer import Dealer
-from firegym.scenario import registered_scenario
-from firegym.torch_fires import TorchFires
+from firegym import CHANNELS, functional
 from firegym_agents.one_thread import one_torch_thread
 from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.fire_policy import RISK
-from firegym_agents.training.loss import step, would_burn
+from firegym_agents.training.loss import would_burn
 
 _TICKS, _CHECK_EVERY = 48, 8
 _DISTANCE = 6  # cells from heat within which forecasts are scored: the same cells, whatever the policy's reach
@@ -37,21 +35,20 @@ def forecast_quality(
     agent: CellAgent, env_id: str = "FireLine-v0", fires: int = 64, horizon: int = 12, **arguments: Any
 ) -> ForecastQuality:
     """Play benchmark fires. The truth is whether fire would arrive within `horizon` ticks if no more were dropped."""
-    scenario, _ = registered_scenario(env_id, **arguments)
-    dealt = Dealer(scenario).numbered(range(fires))
-    now, policy, thought = TorchFires.from_numpy(dealt, torch.device("cpu")), agent.policy, None
+    now = functional.reset(env_id, fires, options={"fire": range(fires)}, **arguments)
+    policy, thought = agent.policy, None
     warned = torch.zeros_like(now.heat)  # for how many ticks in a row
-    scores, truths, leads, line = [], [], [], torch.zeros(3)
+    scores, truths, leads, line = [], [], [], now.heat.new_zeros(3)
     for tick in range(_TICKS):
-        thought = policy(now.channels(), thought)
+        thought = policy([getattr(now, name) for name in CHANNELS], thought)
         risk = thought.layout.put(policy.share(thought.cells[:, RISK, None]))[:, 0]
         unlit = (now.burned == 0) & (now.rate > 0)
         if tick % _CHECK_EVERY == 0:
             near = torch.nn.functional.max_pool2d(now.heat, 2 * _DISTANCE + 1, 1, _DISTANCE) > 0
             scores.append(risk[unlit & near])
-            truths.append(would_burn(now, scenario.task, horizon)[unlit & near])
+            truths.append(would_burn(now, horizon)[unlit & near])
         warned = (warned + 1) * (risk > 0.5)
-        after = step(now, policy.action(thought), scenario.task)
+        after, _ = functional.step(now, policy.action(thought))
         if tick >= horizon:  # before that, warnings have had no time to run
             leads.append(warned[unlit & (after.burned > 0)])
         dose = (after.retardant - now.retardant).relu()

@@ -1,4 +1,4 @@
-"""Play fires under the policy, and price what happened."""
+"""Play fires under the policy, and work out the loss."""
 
 from typing import NamedTuple
 
@@ -7,11 +7,8 @@ import torch.nn.functional as F
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from firegym.scenario import Scenario
-from firegym.task import Report, Task
-from firegym.torch_fires import TorchFires
-from firegym.torch_numba import step_with_numba
-from firegym.torch_step import step_near_heat
+from firegym import CHANNELS, Scenario, functional
+from firegym.functional import State
 from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, Thought
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.training.config import TrainConfig
@@ -34,17 +31,18 @@ class Losses(NamedTuple):
     ticks: Tensor  # that the fire was played for
 
 
-def step(fires: TorchFires, action: Tensor, task: Task) -> TorchFires:
-    return (step_with_numba if action.is_cpu else step_near_heat)(fires, action, task)[0]
+def step(state: State, action: Tensor) -> State:
+    """The policy reads values back anyway, so on a GPU too only the cells near heat are stepped."""
+    return functional.step(state, action, None if action.is_cpu else "sparse")[0]
 
 
 @torch.no_grad()
-def would_burn(fires: TorchFires, task: Task, ticks: int) -> Tensor:
+def would_burn(state: State, ticks: int) -> Tensor:
     """Where there would be fire within `ticks` if nothing more were dropped: what the risk channel forecasts."""
-    nothing = torch.zeros_like(fires.heat)
+    nothing = torch.zeros_like(state.heat)
     for _ in range(ticks):
-        fires = step(fires, nothing, task)
-    return fires.burned > 0
+        state = step(state, nothing)
+    return state.burned > 0
 
 
 def _sums_by_fire(thought: Thought, *values: Tensor) -> Tensor:
@@ -53,14 +51,13 @@ def _sums_by_fire(thought: Thought, *values: Tensor) -> Tensor:
 
 
 def _tick(
-    policy: LearnedPolicy, fires: TorchFires, before: Thought | None, task: Task, feedback: float
-) -> tuple[TorchFires, Thought, Tensor]:
-    """Returns the next fires, the thought, and for each fire the share of line that strayed and the flicker."""
-    seen = fires.detach()
-    if feedback and fires.heat.requires_grad:
-        planes = {name: getattr(seen, name).lerp(getattr(fires, name), feedback) for name in _FEEDBACK_PLANES}
-        seen = seen._replace(**planes)
-    thought = policy([plane if n else plane.detach() for n, plane in enumerate(seen.channels())], before)
+    policy: LearnedPolicy, state: State, before: Thought | None, feedback: float
+) -> tuple[State, Thought, Tensor]:
+    """Returns the next state, the thought, and for each fire the share of line that strayed and the flicker."""
+    seen = {name: getattr(state, name).detach() for name in CHANNELS}
+    if feedback and state.heat.requires_grad:
+        seen |= {name: seen[name].lerp(getattr(state, name), feedback) for name in _FEEDBACK_PLANES}
+    thought = policy(list(seen.values()), before)
     assert thought.remembered is not None
     request, risk = policy.share(thought.cells[:, REQUEST]), policy.share(thought.cells[:, RISK].detach())
     change = (thought.cells - thought.remembered)[:, FIRST_MEMORY:].square().sum(1)
@@ -68,7 +65,7 @@ def _tick(
         thought, request * (1 - risk), request, change, torch.ones_like(risk)
     )
     means = torch.stack([strayed / (asked + 1e-6), flicker / (awake * (policy.channels - FIRST_MEMORY)).clamp(min=1)])
-    return step(fires, policy.action(thought), task), thought, means
+    return step(state, policy.action(thought)), thought, means
 
 
 def _forecast_error(policy: LearnedPolicy, thought: Thought, truth: Tensor) -> Tensor:
@@ -78,45 +75,39 @@ def _forecast_error(policy: LearnedPolicy, thought: Thought, truth: Tensor) -> T
     return error / awake.clamp(min=1)
 
 
-def _harm(task: Task) -> float:
-    """What fire costs under this task's weights, as a multiple of its cost under the default ones."""
-    return (task.burned_weight / Scenario.burned_weight + task.boundary_weight / Scenario.boundary_weight) / 2
+def _harm(state: State) -> Tensor:
+    """What fire costs under each fire's weights, as a multiple of its cost under the default ones."""
+    return (state.burned_weight / Scenario.burned_weight + state.boundary_weight / Scenario.boundary_weight) / 2
 
 
-def rollout_losses(
-    policy: LearnedPolicy, fires: TorchFires, task: Task, config: TrainConfig, forecast_at: int
-) -> Losses:
+def rollout_losses(policy: LearnedPolicy, state: State, config: TrainConfig, forecast_at: int) -> Losses:
     """Play `config.ticks` ticks, and check the risk channel against the truth at tick `forecast_at`."""
     weights, thought = config.loss, None
-    forecast, reports, means, burning = torch.zeros_like(fires.reports[:, 0]), [], [], []
+    forecast, costs, means, burning = torch.zeros_like(state.reward), [], [], []
     for tick in range(config.ticks):
-        arguments = policy, fires, thought, task, config.feedback
+        arguments = policy, state, thought, config.feedback
         recompute = config.ticks > _LONGEST_STORED
         after, thought, mean = checkpoint(_tick, *arguments, use_reentrant=False) if recompute else _tick(*arguments)
         if tick == forecast_at and weights.forecast:
-            forecast = _forecast_error(policy, thought, would_burn(fires, task, config.forecast_ticks))
-        fires = after
-        reports.append(fires.reports)
+            forecast = _forecast_error(policy, thought, would_burn(state, config.forecast_ticks))
+        state = after
+        costs.append((state.boundary_cost, state.burned_cost, state.retardant_cost))
         means.append(mean)
         burning.append(thought.layout.grids.bincount(minlength=len(forecast)) > 0)
         if not len(thought.cells):
             break
 
-    costs = Report(*torch.stack(reports).unbind(2))
+    boundary, burned, retardant = (torch.stack(ticks) for ticks in zip(*costs, strict=True))
     strayed, flickers = torch.stack(means).unbind(1)
-    boundary, burned, retardant = costs.boundary_cost.sum(0), costs.burned_cost.sum(0), costs.retardant_cost.sum(0)
-    stray_line, flicker, alive = (
-        (strayed * costs.retardant_cost).sum(0),
-        flickers.sum(0) / config.ticks,
-        fires.heat.sum((1, 2)),
-    )
-    # Within a rollout, slowing a fire scores almost as well as ending it, so what is left must be priced too.
-    harm = _harm(task)
-    future = weights.alive * harm * alive + weights.future_ticks * costs.burned_cost[-1]
-    price = weights.boundary * boundary + weights.burned * burned + retardant + weights.stray_line * stray_line + future
+    stray_line, flicker, alive = (strayed * retardant).sum(0), flickers.sum(0) / config.ticks, state.heat.sum((1, 2))
+    boundary, burned, retardant = boundary.sum(0), burned.sum(0), retardant.sum(0)
+    # Within a rollout, slowing a fire scores almost as well as ending it, so what is left must be charged too.
+    harm = _harm(state)
+    future = weights.alive * harm * alive + weights.future_ticks * state.burned_cost
+    cost = weights.boundary * boundary + weights.burned * burned + retardant + weights.stray_line * stray_line + future
     # The logarithm keeps the few hopeless fires from drowning the rest.
     # Dividing by the harm makes the loss the same in whatever unit the reward is.
-    total = (price / (harm or 1)).log1p() + weights.flicker * flicker + weights.forecast * forecast
+    total = (cost / harm.where(harm > 0, 1)).log1p() + weights.flicker * flicker + weights.forecast * forecast
     return Losses(
         total, boundary, burned, retardant, stray_line, flicker, forecast, alive, torch.stack(burning).sum(0).float()
     )

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from firegym.backends.threads import available_threads
 from firegym.io.files import write_atomically
-from firegym.threads import available_threads
 from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.hand import Gains, HandPolicy
 from firegym_agents.progress import progress_bar

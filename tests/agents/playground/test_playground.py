@@ -9,9 +9,9 @@ from scipy import ndimage
 
 import firegym
 import firegym_agents
+from firegym.backends.numba.fires import PLANE
 from firegym.drawing.colours import PALETTE, TEXT
 from firegym.drawing.marks import to_array
-from firegym.fires import BURNED, FUEL, HEAT, MOISTURE, PUSH_EAST, PUSH_NORTH, RATE, RETARDANT
 from firegym_agents.playground import capture, play
 from firegym_agents.playground.app import SIZE, SMALLEST, App
 from firegym_agents.playground.inspector import cell_numbers
@@ -25,7 +25,7 @@ class Ring:
     """Asks for line around the heat, and counts its ticks in each of many memories."""
 
     def predict(self, observation, state=None, deterministic=True):
-        near = ndimage.maximum_filter(observation[HEAT] > 0, 7) & (observation[BURNED] == 0)
+        near = ndimage.maximum_filter(observation[PLANE.heat] > 0, 7) & (observation[PLANE.burned] == 0)
         return near.astype(np.float32), (near.astype(np.float32), 1 if state is None else state[1] + 1)
 
     def read(self, state):
@@ -45,7 +45,7 @@ class User:
 
     @property
     def planes(self):
-        return self.state.sandbox.planes
+        return self.state.sandbox.fires.planes[0]
 
     def post(self, kind, **details):
         pygame.event.post(pygame.Event(kind, **details))
@@ -159,17 +159,20 @@ def test_reset_brings_the_fire_back_and_a_new_seed_does_not(start):
 def test_each_brush_works_while_paused(user):
     green = user.colour((3, 3))
     user.paint((3, 3))
-    assert user.planes[HEAT, 2:5, 2:5].all() and user.colour((3, 3)) == PALETTE.high_heat
+    assert user.planes[PLANE.heat, 2:5, 2:5].all() and user.colour((3, 3)) == PALETTE.high_heat
     assert user.state.sandbox.readings["risk"][3, 6] == 1
     user.press("2")
     user.paint((3, 3))
-    assert user.planes[[HEAT, MOISTURE, RATE], 3, 3].tolist() == [0, 1, 0] and user.colour((3, 3)) == PALETTE.water
+    assert (
+        user.planes[[PLANE.heat, PLANE.moisture, PLANE.rate], 3, 3].tolist() == [0, 1, 0]
+        and user.colour((3, 3)) == PALETTE.water
+    )
     user.click("Fuel")
     user.paint((3, 3))
-    assert user.planes[FUEL, 3, 3] == 1 and user.colour((3, 3)) == green
+    assert user.planes[PLANE.fuel, 3, 3] == 1 and user.colour((3, 3)) == green
     user.press("4")
     user.paint((3, 3))
-    assert user.planes[RETARDANT, 3, 3] == 1 and user.colour((3, 3)) == PALETTE.line
+    assert user.planes[PLANE.retardant, 3, 3] == 1 and user.colour((3, 3)) == PALETTE.line
     assert user.state.sandbox.steps == 0
 
 
@@ -183,14 +186,14 @@ def test_a_cold_map_waits_until_heat_is_painted_and_then_burns(user):
     assert user.state.sandbox.steps == 0
     user.paint((16, 16))
     user.wait(0.1, frames=25)
-    assert user.planes[BURNED].sum() > 1.5
+    assert user.planes[PLANE.burned].sum() > 1.5
 
 
 @pytest.mark.parametrize("end", [(31, 31), (31, 5), (2, 31), (60, 47)])
 def test_a_fast_stroke_leaves_no_gap(user, end):
     user.press("4", "[", "[")
     user.paint((0, 0), end)
-    line = user.planes[RETARDANT] == 1
+    line = user.planes[PLANE.retardant] == 1
     assert ndimage.label(line, np.ones((3, 3)))[1] == 1
     assert line[0, 0] and (line[-1].any() or line[:, -1].any()) and line.sum() < 64
 
@@ -213,17 +216,17 @@ def test_hovering_outlines_the_brush_and_the_window_and_lists_the_cell(user):
 
 def test_the_weather_sliders_reach_the_physics(start):
     user = start(**GRASS | {"weather": firegym.Weather(2, 270, 0.06, 0.9)})
-    dealt, editor = user.planes[RATE].copy(), user.state.sandbox.editor
+    dealt, editor = user.planes[PLANE.rate].copy(), user.state.sandbox.editor
     assert editor.dead_moisture == 0.06 and editor.wind == pytest.approx((2, 270))
     user.slide("Dryness", 0)
-    assert not user.planes[RATE].any()
+    assert not user.planes[PLANE.rate].any()
     user.slide("Dryness", 24 / 29)
-    assert np.allclose(user.planes[RATE], dealt, rtol=1e-4)
+    assert np.allclose(user.planes[PLANE.rate], dealt, rtol=1e-4)
     user.slide("Wind speed", 0)
     user.slide("Wind from", 0)
-    assert (user.planes[RATE] < dealt).all()
+    assert (user.planes[PLANE.rate] < dealt).all()
     user.slide("Wind speed", 0.5)
-    assert user.planes[PUSH_NORTH].max() < -0.5 and abs(user.planes[PUSH_EAST]).max() < 1e-3
+    assert user.planes[PLANE.push_north].max() < -0.5 and abs(user.planes[PLANE.push_east]).max() < 1e-3
 
 
 def test_the_supply_limits_line_and_outlasts_a_reset(user):
@@ -236,12 +239,12 @@ def test_the_supply_limits_line_and_outlasts_a_reset(user):
 
 def test_with_the_rule_off_risk_shows_and_no_line_is_laid(user):
     user.press("l", *"." * 5)
-    assert not user.planes[RETARDANT].any()
+    assert not user.planes[PLANE.retardant].any()
     red, green, blue = user.colour(tuple(np.argwhere(user.state.sandbox.readings["risk"])[0]))
     assert min(red, green) > 1.5 * blue
     user.click("Cell rule off")
     user.press(".")
-    assert user.planes[RETARDANT].any()
+    assert user.planes[PLANE.retardant].any()
 
 
 def test_agents_can_be_switched_and_a_bad_checkpoint_is_reported(user):
@@ -249,7 +252,7 @@ def test_agents_can_be_switched_and_a_bad_checkpoint_is_reported(user):
     assert user.state.view == "memory 14"
     user.click("none")
     user.press(".")
-    assert user.state.view == "composite" and not user.planes[RETARDANT].any()
+    assert user.state.view == "composite" and not user.planes[PLANE.retardant].any()
     user.click("hand")
     assert user.state.sandbox.readings["risk"].max() > 0
     user.post(pygame.DROPFILE, file="missing.safetensors")
@@ -274,7 +277,7 @@ def test_maps_of_extreme_shapes_can_be_painted_at_any_zoom(start, size):
         user.post(pygame.MOUSEWHEEL, y=notches)
         user.press("r")
         user.drag(user.state.camera.area.center)
-        assert user.planes[RETARDANT][user.state.inspected] == 1
+        assert user.planes[PLANE.retardant][user.state.inspected] == 1
 
 
 def test_an_agent_needs_only_predict(start):
@@ -314,9 +317,9 @@ def test_zoom_keeps_the_ground_under_the_mouse_and_painting_follows_a_pan(start)
     row, col = user.state.inspected
     assert abs(row - 100) + abs(col - 200) <= 2 and user.state.camera.cell_pixels > 8
     user.drag(pixel, (pixel[0] + 90, pixel[1] + 40), button=pygame.BUTTON_RIGHT)
-    assert user.state.inspected == (row, col) and not user.planes[HEAT, row, col]
+    assert user.state.inspected == (row, col) and not user.planes[PLANE.heat, row, col]
     user.paint((row, col))
-    assert user.planes[HEAT, row, col] == 1 and user.colour((row, col)) == PALETTE.high_heat
+    assert user.planes[PLANE.heat, row, col] == 1 and user.colour((row, col)) == PALETTE.high_heat
 
 
 @pytest.mark.parametrize("size", [SMALLEST, (1500, 950)])
@@ -328,7 +331,7 @@ def test_the_controls_fit_a_resized_window(user, size):
     assert user.screen().shape[1::-1] == size
     assert all(room.contains(place) and len(place.collidelistall(places)) == 1 for place in places)
     user.paint((31, 31))
-    assert user.planes[HEAT, 31, 31] == 1
+    assert user.planes[PLANE.heat, 31, 31] == 1
 
 
 def test_a_challenge_holds_the_user_to_the_task_and_scores_the_agents_on_the_same_fire(start, monkeypatch):
@@ -336,22 +339,22 @@ def test_a_challenge_holds_the_user_to_the_task_and_scores_the_agents_on_the_sam
     user = start(**GRASS, supply=4.0, head_start=8)
     user.press("c", "1")
     assert "Supply" not in user.app.widgets.targets and user.state.brush == "line"
-    rows, cols = np.nonzero(user.planes[BURNED])
+    rows, cols = np.nonzero(user.planes[PLANE.burned])
     top, left, bottom, right = rows.min() - 4, cols.min() - 4, rows.max() + 4, cols.max() + 7
     user.paint((top, right), (bottom, right), (bottom, left), (top, left), (top, right))
     user.paint((0, 0))
     user.post(pygame.KEYDOWN, key=pygame.K_LSHIFT, unicode="")
     user.paint((0, 0))
-    assert not user.planes[RETARDANT].any() and user.colour((top, left)) == TEXT
+    assert not user.planes[PLANE.retardant].any() and user.colour((top, left)) == TEXT
     user.press(".")
-    assert user.planes[RETARDANT].sum() == pytest.approx(4)
-    assert user.planes[RETARDANT].max() == pytest.approx(user.state.scenario.dose_rate)
+    assert user.planes[PLANE.retardant].sum() == pytest.approx(4)
+    assert user.planes[PLANE.retardant].max() == pytest.approx(user.state.scenario.dose_rate)
 
     user.press(*"." * user.state.step_limit)
     while user.state.challenge.waiting:
         user.wait()
     scores = {score.name: score for score in user.state.challenge.scores}
-    assert set(scores) == {"you", "none", "hand", "yours"} and not user.planes[RETARDANT, 0, 0]
+    assert set(scores) == {"you", "none", "hand", "yours"} and not user.planes[PLANE.retardant, 0, 0]
     assert user.state.sandbox.report.escaped == 0 and scores["you"].cost < scores["none"].cost
 
     env, cost, over = gym.make("FireLine-v0", **GRASS, supply=4.0, head_start=8), 0, False

@@ -15,7 +15,7 @@ from stable_baselines3.common.vec_env import VecEnvWrapper
 
 import firegym_agents
 from firegym import CHANNELS
-from firegym.rule import FULL_FLAME
+from firegym.physics.rule import FULL_FLAME
 from firegym_agents.commands.train import train
 from firegym_agents.options import ScenarioOptions
 from firegym_agents.policies.checkpoint import load_checkpoint

@@ -1,0 +1,114 @@
+"""The back end of the NumPy envs, the episodes and `simulate`: whole sequences of stages, compiled for `Fires`."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from firegym.backends.numba import forward
+from firegym.backends.numba.fires import BLOCKS, INITIAL, SLOTS, Fires
+from firegym.backends.numba.jit import compiled, kernel
+from firegym.backends.numba.loops import Fire
+from firegym.backends.numba.vectors import INDEX, copy_floats, require
+from firegym.core.stages import OUTSIDE, Stage
+from firegym.core.state import DECLARED, Axis
+from firegym.core.tick import REFRESH, TICK
+from firegym.physics.rothermel import FuelBed
+
+_DTYPES = dict.fromkeys(("planes", "fuels", "fuel_beds"), types.float32) | {"marks": types.uint8, "span": types.int64}
+_PLANES, _NUMBERS, _PERIODS, _GUSTS = (INITIAL[axis] for axis in (Axis.CELL, Axis.FIRE, Axis.PERIOD, Axis.GUST))
+
+
+def program(stage: Stage, find_heat: bool = False) -> Any:
+    """For kernels: `run(fires, i, outside)` runs a stage on fire i. `outside` is (N, H, W): its one plane that is
+    not in the state. It is None if it has none.
+
+    With `find_heat`, it first searches the whole map, as it must after anything but a stage has added heat.
+    """
+
+    @intrinsic
+    def run(typing: Any, fires: Any, i: Any, outside: Any) -> Any:
+        for name, array in zip(Fires._fields, fires, strict=True):
+            require(array, _DTYPES.get(name, types.float64))
+        if outside != types.none:
+            require(outside)
+
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+            blocks = dict(
+                zip(Fires._fields, zip(fires, cgutils.unpack_tuple(builder, values[0]), strict=True), strict=True)
+            )
+            blocks["outside"] = outside, values[2]
+
+            def opened(block: str) -> Any:
+                return context.make_array(blocks[block][0])(context, builder, blocks[block][1])
+
+            def address(block: str, *indices: Any) -> Any:
+                kind = blocks[block][0]
+                padded = [*indices, *[INDEX(0)] * (kind.ndim - len(indices))]
+                return cgutils.get_item_pointer(context, builder, kind, opened(block), padded)
+
+            row = values[1]
+            fields = {name: address(BLOCKS[field.axis], row, INDEX(SLOTS[name])) for name, field in DECLARED.items()}
+            fields |= {name: address("fuel_beds", INDEX(slot)) for slot, name in enumerate(FuelBed._fields)}
+            if outside != types.none:
+                fields |= dict.fromkeys(OUTSIDE, address("outside", row))
+            shapes = {axis: cgutils.unpack_tuple(builder, opened(block).shape) for axis, block in BLOCKS.items()}
+            *_, height, width = shapes[Axis.CELL]
+            sizes = {axis: shape[-1] for axis, shape in shapes.items()} | {Axis.CELL: builder.mul(height, width)}
+            fire = Fire(context, builder, fields, sizes, height, width, address("marks", row), address("span", row))
+            if find_heat:
+                fire.find_heat()
+            forward.emit(fire, stage, fields)
+
+        return types.void(fires, types.intp, outside), emit
+
+    return run
+
+
+_tick, _refresh = program(TICK), program(REFRESH, find_heat=True)
+
+
+@compiled
+def clear(fires: Fires, i: int) -> None:
+    """Give a fire's fields their initial values."""
+    for slot in range(len(_PLANES)):
+        fires.planes[i, slot].fill(_PLANES[slot])
+    for slot in range(len(_NUMBERS)):
+        fires.numbers[i, slot] = _NUMBERS[slot]
+    for slot in range(len(_PERIODS)):
+        fires.periods[i, slot].fill(_PERIODS[slot])
+    for slot in range(len(_GUSTS)):
+        fires.gusts[i, slot].fill(_GUSTS[slot])
+
+
+@kernel
+def holds_nan(actions: np.ndarray) -> bool:
+    numbers, found = actions.reshape(-1), False
+    for at in range(len(numbers)):
+        found |= numbers[at] != numbers[at]
+    return found
+
+
+@kernel
+def step(
+    arrays: tuple[Any, ...],
+    rows: np.ndarray,
+    actions: np.ndarray,
+    channels: np.ndarray,
+    observations: np.ndarray,
+    past_cache: bool,
+) -> None:
+    """One tick of the fires in `rows`. The planes in the slots `channels` are copied out too, while in cache."""
+    fires = Fires(*arrays)
+    for i in rows:
+        _tick(fires, i, actions)
+        for n in range(len(channels)):
+            copy_floats(fires.planes[i, channels[n]], observations[i, n], past_cache)
+
+
+@kernel
+def refresh(arrays: tuple[Any, ...], i: int) -> None:
+    """Bring a fire up to date after its fields were edited."""
+    _refresh(Fires(*arrays), i, None)

@@ -1,0 +1,1 @@
+"""The stages on tensors that never change, with gradients."""

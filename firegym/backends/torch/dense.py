@@ -1,0 +1,75 @@
+"""Run stages on every cell in plain torch. Shapes are fixed and no value is read back, as a GPU needs."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from firegym.core.stages import AXIS_OF, Changes, Each, NearHeat, Stage, View, When, flattened
+from firegym.core.state import INDEX_OF, Axis
+from firegym.physics.rothermel import FuelBed
+
+Fields = dict[str, Tensor]  # those of a `State`, and the action
+
+
+def field(fields: Fields, name: str) -> Tensor:
+    """With the batch's axis first."""
+    if name in fields:
+        return fields[name]
+    return fields["fuel_beds"][FuelBed._fields.index(name)].expand(len(fields["heat"]), -1)
+
+
+def read(fields: Fields, name: str, axis: Axis) -> Tensor:
+    """A field as a rule that runs over `axis` sees it, in a shape that broadcasts to that axis's."""
+    found, own = field(fields, name), AXIS_OF[name]
+    if own is axis:
+        return found
+    if own is not Axis.FIRE:
+        index = fields[INDEX_OF[own]]
+        found = found.gather(1, index.reshape(len(index), -1).long()).view(index.shape)
+    missing = {Axis.FIRE: 1, Axis.CELL: 3}.get(axis, 2) - found.ndim
+    return found.view(-1, *[1] * missing) if missing else found
+
+
+class Dense:
+    """The other torch back ends differ from this one only in which cells and fires they skip."""
+
+    def run(self, stage: Stage, fields: Fields) -> Fields:
+        """The fields after the stage. No tensor is changed."""
+        for part in flattened(stage):
+            if isinstance(part, Each):
+                fields = fields | self.each(part, fields)
+            elif isinstance(part, NearHeat):
+                fields = fields | self.near_heat(part, fields)
+            elif isinstance(part, When):
+                fields = fields | self.when(part, fields)
+        return fields
+
+    def when(self, stage: When, fields: Fields) -> Fields:
+        return self.run(stage.body, fields)
+
+    def each(self, stage: Each, fields: Fields) -> Fields:
+        changes = stage.rule(View({name: read(fields, name, stage.axis) for name in stage.reads}))
+        return _as_fields(changes, stage.axis, fields["heat"].dtype)
+
+    def near_heat(self, stage: NearHeat, fields: Fields) -> Fields:
+        heat = fields["heat"]
+        _, height, width = heat.shape
+        fields = fields | {"on_edge": F.pad(heat.new_zeros(height - 2, width - 2), [1, 1, 1, 1], value=1.0)}
+        padded = {name: F.pad(read(fields, name, Axis.CELL).expand_as(heat), [1, 1, 1, 1]) for name in stage.shown}
+        around = [
+            stage.show(View({name: plane[:, row : row + height, col : col + width] for name, plane in padded.items()}))
+            for row in range(3)
+            for col in range(3)
+        ]
+        changes = stage.rule(View({name: read(fields, name, Axis.CELL) for name in stage.own}), around)
+        return _as_fields(changes, Axis.CELL, heat.dtype)
+
+
+def _as_fields(changes: Changes, axis: Axis, dtype: torch.dtype) -> Fields:
+    fields = {}
+    for name, change in changes.items():
+        fields[name] = change if change.dtype == dtype else change.to(dtype)
+        # One axis at a time compiles to a faster kernel than one sum over the map.
+        for _ in range(change.ndim - 1 if AXIS_OF[name] is not axis else 0):
+            fields[name] = fields[name].sum(-1)
+    return fields

@@ -1,0 +1,58 @@
+"""A `State` of tensors: made from `Fires`, taken apart and put together."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from firegym.backends.numba.fires import BLOCKS, SLOTS, Fires
+from firegym.core.state import DECLARED, Axis, State, names_on
+
+
+def checked_device(name: str | torch.device) -> torch.device:
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        cause = str(error).splitlines()[0].split(". ")[0]
+        raise ValueError(f"device {str(name)!r} is not available: {cause}") from error
+
+
+def upload(array: np.ndarray, device: torch.device) -> Tensor:
+    """Copy to a device without waiting for the work queued there, which only pinned memory allows."""
+    tensor = torch.from_numpy(array)
+    return tensor.pin_memory().to(device, non_blocking=True) if device.type == "cuda" else tensor.to(device)
+
+
+@torch.inference_mode(False)  # or no later step could be differentiated
+def from_fires(fires: Fires, device: torch.device) -> State:
+    """In float32, which every device can hold. The state may share memory with `fires`."""
+    blocks = {
+        axis: upload(getattr(fires, block).astype(np.float32, copy=False), device).transpose(0, 1).contiguous().unbind()
+        for axis, block in BLOCKS.items()
+    }
+    fields = {name: blocks[field.axis][SLOTS[name]] for name, field in DECLARED.items()}
+    return State(**fields, fuel_beds=upload(fires.fuel_beds.copy(), device))
+
+
+def combine(function: Callable[..., Tensor], *states: State) -> State:
+    """Call `function` on each field of the states, but for the table that all fires share."""
+    return states[0]._replace(**{name: function(*[getattr(state, name) for state in states]) for name in DECLARED})
+
+
+def with_equal_periods(states: Sequence[State]) -> list[State]:
+    """Weather series filled up to the length of the longest."""
+    most = max(state.period_start.shape[1] for state in states)
+
+    def filled(state: State, missing: int) -> State:
+        names = names_on(Axis.PERIOD) if missing else ()
+        return state._replace(**{n: F.pad(getattr(state, n), [0, missing], value=DECLARED[n].initial) for n in names})
+
+    return [filled(state, most - state.period_start.shape[1]) for state in states]
+
+
+def with_rows(state: State, rows: Tensor, other: State, in_place: bool = False) -> State:
+    """With `rows` replaced by all of `other`. No gradient reaches what was replaced."""
+    copy = Tensor.index_copy_ if in_place else Tensor.index_copy
+    return combine(lambda old, new: copy(old, 0, rows, new.to(old.dtype)), *with_equal_periods([state, other]))

@@ -1,0 +1,136 @@
+"""The state of a batch of fires. Each of its fields is declared here, and nowhere else."""
+
+import math
+from enum import StrEnum
+from typing import Any, NamedTuple
+
+from firegym.physics.ops import Field
+
+
+class Axis(StrEnum):
+    """What a field has one number for. The shapes are those of a batch of N fires."""
+
+    CELL = "(N, H, W)"
+    FIRE = "(N,)"
+    PERIOD = "(N, periods of weather)"
+    GUST = "(N, gusts)"
+    FUEL = "(N, fuel rows)"
+
+
+# A stage that runs over another axis reads the entry that this field points to.
+INDEX_OF = {Axis.PERIOD: "period", Axis.GUST: "gust", Axis.FUEL: "fuel_row"}
+
+
+class Declaration(NamedTuple):
+    axis: Axis
+    unit: str
+    initial: float = 0.0
+    observed: bool = False
+    differentiable: bool = True
+    derived: bool = False  # worked out from other fields whenever those change
+
+
+def _plane(unit: str, initial: float = 0.0, **traits: bool) -> Any:
+    return Declaration(Axis.CELL, unit, initial, **traits)
+
+
+def _number(unit: str, initial: float = 0.0, **traits: bool) -> Any:
+    return Declaration(Axis.FIRE, unit, initial, **traits)
+
+
+def _count(unit: str, initial: float = 0.0, **traits: bool) -> Any:
+    return _number(unit, initial, differentiable=False, **traits)
+
+
+def _series(axis: Axis, unit: str, initial: float = 0.0, **traits: bool) -> Any:
+    return Declaration(axis, unit, initial, **traits)
+
+
+class State(NamedTuple):
+    """Everything that the future of a batch of fires depends on. All fields hold floats, and a flag is 0 or 1."""
+
+    # The observation, in its order.
+    fuel: Field = _plane("share of the cell that is unburnt or in flames", observed=True, derived=True)
+    heat: Field = _plane("share of the cell that is in flames", observed=True)
+    moisture: Field = _plane("share of the moisture of extinction", observed=True, derived=True)
+    burned: Field = _plane("share of the cell that the fire has reached", observed=True)
+    retardant: Field = _plane("share of a full load", observed=True)
+    ember: Field = _plane("share of the front's way into the cell", observed=True)
+    push_east: Field = _plane("eccentricity", observed=True, derived=True)
+    push_north: Field = _plane("eccentricity", observed=True, derived=True)
+    rate: Field = _plane("cells a tick", observed=True, derived=True)
+    value: Field = _plane("worth / (worth + 4)", observed=True, derived=True)
+
+    # The ground.
+    worth: Field = _plane("cells of wildland", 1.0)
+    fuel_row: Field = _plane("0 for bare ground, or the fuel model's place in the table", differentiable=False)
+    wetness: Field = _plane("share of the way from the weather's moisture to extinction")
+    slope_east: Field = _plane("rise over run")
+    slope_north: Field = _plane("rise over run")
+    rate_factor: Field = _plane("multiple of Rothermel's rate", 1.0)
+    cell_size: Field = _count("m", 1.0)
+
+    # The weather, as it was given. Periods that only fill the array never start.
+    period_start: Field = _series(Axis.PERIOD, "minutes from the ignition", math.inf, differentiable=False)
+    wind_speed: Field = _series(Axis.PERIOD, "m/s at midflame height")
+    wind_from: Field = _series(Axis.PERIOD, "degrees clockwise from up the map")
+    dead_moisture: Field = _series(Axis.PERIOD, "fraction of dry weight")
+    live_moisture: Field = _series(Axis.PERIOD, "fraction of dry weight")
+    gust_factor: Field = _series(Axis.GUST, "multiple of the wind's speed", 1.0)
+    gust_veer: Field = _series(Axis.GUST, "degrees clockwise")
+
+    # The weather of the moment.
+    periods_begun: Field = _count("periods", derived=True)
+    period: Field = _count("index", derived=True)
+    gust: Field = _count("index", derived=True)
+    new_period: Field = _count("flag", derived=True)
+    new_wind: Field = _count("flag", derived=True)
+    wind_east: Field = _number("m/s", derived=True)
+    wind_north: Field = _number("m/s", derived=True)
+    calm_rate: Field = _series(Axis.FUEL, "m/min", derived=True)
+    dampness: Field = _series(Axis.FUEL, "share of the moisture of extinction", derived=True)
+
+    # The clock.
+    tick_minutes: Field = _count("minutes", 1.0)
+    ticks: Field = _count("ticks from the ignition")
+    steps: Field = _count("ticks from the head start's end")
+    time_limit: Field = _count("steps", math.inf)
+
+    # The task. `firegym.Scenario` says what these mean.
+    supply: Field = _number("cells' worth a tick")
+    dose_rate: Field = _number("share of a full load a tick")
+    burned_weight: Field = _number("cost of a cell of wildland")
+    retardant_weight: Field = _number("cost of a cell's worth")
+    boundary_weight: Field = _number("cost of a cell")
+
+    # What happened in the last tick.
+    requested: Field = _number("cells' worth")
+    granted: Field = _number("share of each request")
+    dropped: Field = _number("cells' worth")
+    area_burned: Field = _number("cells")
+    worth_burned: Field = _number("cells of wildland")
+    boundary_burned: Field = _number("cells")
+    heat_left: Field = _number("cells")
+    burned_cost: Field = _number("cost")
+    retardant_cost: Field = _number("cost")
+    boundary_cost: Field = _number("cost")
+    reward: Field = _number("minus the sum of the three costs")
+    terminated: Field = _count("flag")
+    truncated: Field = _count("flag")
+
+    # The episode so far.
+    total_burned: Field = _number("cells, the head start included")
+    total_retardant: Field = _number("cells' worth")
+    escaped: Field = _number("cells of the boundary that have burned, up to 1")
+    contained: Field = _count("flag")
+
+    # (fields of `FuelBed`, fuel rows), one table for the whole batch.
+    fuel_beds: Field = None
+
+
+DECLARED: dict[str, Declaration] = {name: field for name, field in State()._asdict().items() if field is not None}
+CHANNELS = tuple(name for name, field in DECLARED.items() if field.observed)
+
+
+def names_on(axis: Axis) -> tuple[str, ...]:
+    return tuple(name for name, field in DECLARED.items() if field.axis is axis)

@@ -1,0 +1,66 @@
+"""Choose where a fire starts, and light it."""
+
+from typing import Any
+
+import numpy as np
+
+from firegym.backends.numba.fires import PLANE
+from firegym.backends.numba.jit import compiled
+from firegym.episodes.splitmix import Stream, uniform
+
+
+def ignition_cells(ignition: Any, shape: tuple[int, int]) -> np.ndarray:
+    """One (row, col) or several, as an array (count, 2)."""
+    try:
+        cells = np.atleast_2d(ignition)
+    except ValueError:
+        cells = np.zeros(0)  # ragged, which the next check reports
+    if cells.dtype.kind not in "iu" or cells.ndim != 2 or cells.shape[1] != 2 or not len(cells):
+        raise ValueError(f"ignition must be a (row, col) in whole cells, or a list of them, got {ignition!r}")
+    if (cells < 0).any() or (cells >= shape).any():
+        raise ValueError(f"ignition {ignition!r} lies outside the map of {shape[0]}×{shape[1]} cells")
+    return np.array(cells, np.int64, order="C")
+
+
+@compiled
+def ignite(planes: np.ndarray, row: Any, col: Any) -> None:
+    """Outside a kernel, `row` and `col` may be arrays."""
+    planes[PLANE.ember, row, col] = planes[PLANE.burned, row, col] = planes[PLANE.heat, row, col] = 1
+
+
+@compiled
+def _reaches_edge(rate: np.ndarray, row: int, col: int) -> bool:
+    """Whether burnable cells join this one to the map's edge. If so, a fire there never dies unattended."""
+    height, width = rate.shape
+    seen = np.zeros((height, width), np.bool_)
+    stack, count = np.empty(height * width, np.int32), 1
+    stack[0] = row * width + col
+    seen[row, col] = True
+    while count:
+        count -= 1
+        row, col = divmod(stack[count], width)
+        if rate[row, col] > 0:
+            if row == 0 or col == 0 or row == height - 1 or col == width - 1:
+                return True
+            for r, c in ((row - 1, col), (row + 1, col), (row, col - 1), (row, col + 1)):
+                if not seen[r, c]:
+                    seen[r, c], stack[count] = True, r * width + c
+                    count += 1
+    return False
+
+
+@compiled
+def pick_ignition(stream: Stream, rate: np.ndarray, row: float, col: float, scatter: float) -> tuple[int, int]:
+    """The liveliest of a few cells near a place, given as shares of the map. (-1, -1) if its fire would die."""
+    height, width = rate.shape
+    best, best_row, best_col = 0.0, 0, 0
+    for _ in range(4):
+        r = min(max(int(height * (row + uniform(stream, -scatter, scatter))), 2), height - 3)
+        c = min(max(int(width * (col + uniform(stream, -scatter, scatter))), 2), width - 3)
+        nearby = 0.0
+        for y in range(r - 2, r + 3):
+            for x in range(c - 2, c + 3):
+                nearby += rate[y, x]
+        if nearby > best and rate[r, c] > 0:
+            best, best_row, best_col = nearby, r, c
+    return (best_row, best_col) if best > 0 and _reaches_edge(rate, best_row, best_col) else (-1, -1)

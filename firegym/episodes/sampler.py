@@ -1,0 +1,141 @@
+"""Turn a scenario, seeds and reset options into episodes, the same ones for every front end."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from firegym.backends.numba.fires import PERIOD, Fires
+from firegym.backends.threads import in_parts, threads_worth_waking
+from firegym.checks import check_number
+from firegym.episodes.ground import CELL_SIZE, Layers
+from firegym.episodes.ignition import ignition_cells
+from firegym.episodes.seeds import draw_key, numbered_key
+from firegym.episodes.start import Setup, start
+from firegym.inputs.landscape import Landscape
+from firegym.inputs.weather import Weather, WeatherSeries, weather_periods
+from firegym.scenario import Scenario, check_fits
+
+MAX_CELLS = 2**28  # over a whole batch; the planes then take 16 GiB
+MAX_ENVS = 2**20  # the smallest takes 5 kB
+MAX_PERIODS = 2**24  # of weather, over a whole batch
+
+_STEPS_A_START = 8  # at least this many steps could be made in the time that starting an episode takes
+_NO_CELLS = np.zeros((0, 2), np.int64)
+
+
+def layers_of(landscape: Landscape) -> Layers:
+    return Layers._make(getattr(landscape, name) for name in Layers._fields)
+
+
+def period_block(weather: Weather | WeatherSeries) -> np.ndarray:
+    """Weather as `Fires` holds it."""
+    columns = weather_periods(weather)
+    return np.array([columns[name] for name in PERIOD._fields])
+
+
+def on_grid(periods: np.ndarray, landscape: Landscape) -> np.ndarray:
+    """A `period_block` with its bearings counted from up this map."""
+    turned = periods.copy()
+    turned[PERIOD.wind_from] += landscape.true_north
+    return turned
+
+
+@lru_cache(maxsize=2)
+def _ground(landscape: Landscape | None) -> tuple[Layers, float, bool]:
+    """The layers, the size of a cell, and whether the map has values at stake of its own."""
+    if landscape is None:
+        blank = layers_of(Landscape([[0]]))
+        return blank._replace(fuel=blank.fuel[:0]), CELL_SIZE, False
+    return layers_of(landscape), landscape.cell_size, bool((landscape.value != 1).any())
+
+
+class EpisodeSampler:
+    """Starts the episodes of one scenario in `Fires`."""
+
+    def __init__(self, scenario: Scenario, time_limit: float = math.inf, threads: int = 1) -> None:
+        self.scenario, self.shape, self.time_limit, self.threads = scenario, scenario.shape, time_limit, threads
+        self._task = scenario.task | {"time_limit": time_limit}
+        weather = scenario.weather
+        self._periods = np.zeros((len(PERIOD), 0)) if weather is None or callable(weather) else period_block(weather)
+
+    def check_count(self, count: int) -> None:
+        check_number("num_envs", count, 1, whole=True)
+        count, periods = int(count), self._periods.shape[1]  # a NumPy integer could overflow
+        if count * self.shape[0] * self.shape[1] > MAX_CELLS:
+            raise ValueError(f"{count} envs of {self.shape[0]}×{self.shape[1]} exceed the limit of {MAX_CELLS:,} cells")
+        if count > MAX_ENVS:
+            raise ValueError(f"{count} envs exceed the limit of {MAX_ENVS:,} in a batch")
+        if count * periods > MAX_PERIODS:
+            raise ValueError(
+                f"{count} envs with {periods} periods of weather each exceed the limit of {MAX_PERIODS:,} periods: "
+                "cut the series to the hours that a fire lasts"
+            )
+
+    def reset(self, generators: Sequence[np.random.Generator], options: Mapping[str, Any] | None = None) -> Fires:
+        """New fires, one for each generator, as `reset(options=...)` asks for them."""
+        options = dict(options or {})
+        ignition, numbers = options.pop("ignition", None), options.pop("fire", None)
+        if options:
+            raise ValueError(f"unknown reset options {sorted(options)}; the options are 'ignition' and 'fire'")
+        cells = _NO_CELLS if ignition is None else ignition_cells(ignition, self.shape)
+        if numbers is not None and np.ndim(numbers) == 0:
+            numbers = [numbers] * len(generators)
+        if numbers is not None and len(numbers) != len(generators):
+            raise ValueError(f"got {len(numbers)} fire numbers for {len(generators)} envs")
+        keys = [*map(draw_key, generators)] if numbers is None else [*map(numbered_key, numbers)]
+        return self._start(Fires.allocate(len(keys), self.shape, np.empty), np.arange(len(keys)), keys, cells)
+
+    def restart(self, fires: Fires, rows: np.ndarray, generators: Sequence[np.random.Generator]) -> Fires:
+        """The auto-reset: each generator's next episode in its row. Returns `fires`, grown if the weather needs it."""
+        return self._start(fires, rows, [*map(draw_key, generators)], _NO_CELLS)
+
+    def set_task(self, fires: Fires, rows: np.ndarray | slice) -> None:
+        for name, number in self._task.items():
+            fires.field(name)[rows] = number
+
+    def _start(self, fires: Fires, rows: np.ndarray, keys: Sequence[int], ignition: np.ndarray) -> Fires:
+        numbers = np.array(keys, np.uint64)
+        if callable(self.scenario.landscape) or callable(self.scenario.weather):
+            for n, key in enumerate(keys):
+                fires = self._run(fires, rows[n : n + 1], numbers[n : n + 1], self._setup(ignition, key))
+        else:
+            fires = self._run(fires, rows, numbers, self._setup(ignition))
+        self.set_task(fires, rows)
+        return fires
+
+    def _setup(self, ignition: np.ndarray, key: int | None = None) -> Setup:
+        scenario, periods = self.scenario, self._periods
+        landscape = scenario.landscape
+        if key is not None:
+            generator = np.random.default_rng(key)
+            if callable(landscape):
+                landscape = landscape(generator, self.shape)
+                if not isinstance(landscape, Landscape):
+                    raise ValueError(f"the landscape function must return a Landscape, got {type(landscape).__name__}")
+                check_fits(self.shape, landscape)
+            if callable(scenario.weather):
+                periods = period_block(scenario.weather(generator))
+        if isinstance(landscape, Landscape):
+            periods = on_grid(periods, landscape)
+        layers, cell_size, has_values = _ground(landscape)
+        counts = int(scenario.ignitions), int(scenario.head_start)
+        numbers = float(scenario.gusts), float(scenario.wind_turn), 0.0 if has_values else float(scenario.town_value)
+        return Setup(layers, cell_size, periods, ignition, *counts, *numbers)
+
+    def _run(self, fires: Fires, rows: np.ndarray, keys: np.ndarray, setup: Setup) -> Fires:
+        fires = fires.with_periods(setup.periods.shape[1])
+        # numba takes plain tuples many times faster than named ones.
+        arrays, layers, rest = tuple(fires), tuple(setup.layers), setup[1:]
+        threads = threads_worth_waking(_STEPS_A_START * len(rows) * self.shape[0] * self.shape[1], self.threads)
+        if all(in_parts(lambda part: start(arrays, rows[part], keys[part], layers, rest), len(rows), threads)):
+            return fires
+        if len(setup.ignition_cells):
+            raise ValueError(
+                f"nothing burns at the ignition {setup.ignition_cells.tolist()}: no fuel, or it is too wet"
+            )
+        raise ValueError(
+            "no fire can be started: the fuel is too wet in this weather, or no burnable ground reaches the map's edge"
+        )

@@ -1,0 +1,152 @@
+"""The env as pure functions of an immutable `State` of tensors, in the manner of gymnax. Nothing here auto-resets.
+
+state = functional.reset("FireLine-v0", 8, seed=0)
+state, reward = functional.step(state, action)
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace as replace_fields
+from typing import Any, Literal
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from firegym.backends.torch.compiled import Compiled
+from firegym.backends.torch.dense import Dense
+from firegym.backends.torch.sparse import Sparse
+from firegym.backends.torch.states import checked_device, combine, from_fires, with_equal_periods
+from firegym.core.observation import channels_with
+from firegym.core.reward import as_info
+from firegym.core.stages import Stage
+from firegym.core.state import DECLARED, State
+from firegym.core.tick import REFRESH, TICK
+from firegym.episodes.sampler import EpisodeSampler
+from firegym.episodes.seeds import Seed, seed_generators
+from firegym.scenario import Scenario, check_unwrapped, registered_scenario, time_limit
+
+__all__ = ["State", "concatenate", "detach", "info", "observe", "replace", "reset", "select", "step"]
+
+Backend = Literal["numba", "sparse", "dense"]
+_BACKENDS: dict[str, Compiled | Dense] = {"numba": Compiled(), "sparse": Sparse(), "dense": Dense()}
+
+
+def reset(
+    scenario: str | Scenario = "FireLine-v0",
+    num_envs: int = 1,
+    *,
+    seed: Seed = None,
+    options: Mapping[str, Any] | None = None,
+    device: str | torch.device = "cpu",
+    max_episode_steps: int | None = None,
+    **arguments: Any,
+) -> State:
+    """The episodes that `gym.make_vec` starts with this seed and these options. `arguments` go to the scenario.
+
+    An id brings its time limit, and a `Scenario` has none.
+    """
+    if isinstance(scenario, Scenario):
+        sampler = EpisodeSampler(replace_fields(scenario, **arguments), time_limit(max_episode_steps))
+    else:
+        check_unwrapped(scenario)
+        sampler = EpisodeSampler(*registered_scenario(scenario, max_episode_steps, **arguments))
+    sampler.check_count(num_envs)
+    place, generators = checked_device(device), [np.random.default_rng() for _ in range(num_envs)]
+    seed_generators(seed, generators, range(num_envs))
+    return from_fires(sampler.reset(generators, options), place)
+
+
+def step(state: State, action: Tensor | ArrayLike, backend: Backend | None = None) -> tuple[State, Tensor]:
+    """Return the state one tick later, and the rewards (N,). A fire that is out stays out.
+
+    All back ends give the same values and gradients. "numba", the default for float32 on a CPU, is the fastest there.
+    "sparse" is plain torch on the cells near heat, which second derivatives need. "dense", the default on other
+    devices, has fixed shapes and reads nothing back, so it cannot refuse NaN: those cells get nothing, and that
+    fire's reward is NaN.
+    """
+    action, backend = as_action(action, state), _chosen(state, backend)
+    if backend == "dense":
+        after = _run(TICK, state, backend, action=action.nan_to_num(0.0))
+        return after, after.reward.masked_fill(action.detach().amax((1, 2)).isnan(), torch.nan)
+    after = _run(TICK, state, backend, action=action)
+    if after.requested.isnan().any():
+        raise ValueError("the action holds NaN")
+    return after, after.reward
+
+
+def observe(state: State, extra_channels: Sequence[str] = ()) -> Tensor:
+    """(N, channels, H, W)."""
+    return torch.stack([getattr(state, name) for name in channels_with(extra_channels)], 1)
+
+
+def info(state: State) -> dict[str, Tensor]:
+    return as_info(lambda name: getattr(state, name).clone())
+
+
+def replace(state: State, backend: Backend | None = None, **fields: Tensor | ArrayLike) -> State:
+    """The state with other values in some fields, and with all that follows from them worked out again.
+
+    This is how gradients reach the wind, the moisture and `rate_factor`. Each value is broadcast to its field's shape.
+    """
+    changed = {}
+    for name, given in fields.items():
+        if name not in DECLARED or DECLARED[name].derived:
+            inputs = (name for name, field in DECLARED.items() if not field.derived)
+            raise ValueError(f"{name!r} is not an input of the state; those are {', '.join(inputs)}")
+        old, new = getattr(state, name), _as_tensor(given, state)
+        if new.requires_grad and not DECLARED[name].differentiable:
+            raise ValueError(f"no gradient reaches {name}")
+        # One number for each fire is the likeliest meaning of (N,), whatever else has N entries.
+        new = new.view(-1, *[1] * (old.ndim - 1)) if new.ndim == 1 else new
+        if new.ndim > old.ndim or any(a not in (1, b) for a, b in zip(new.shape[::-1], old.shape[::-1], strict=False)):
+            raise ValueError(
+                f"{name} has the shape {DECLARED[name].axis.value}, here {tuple(old.shape)}, got {tuple(new.shape)}"
+            )
+        changed[name] = new.expand_as(old).clone(memory_format=torch.contiguous_format)
+    state = state._replace(**changed)
+    return _run(REFRESH, state, _chosen(state, backend)) if changed.keys() & REFRESH.reads else state
+
+
+def detach(state: State) -> State:
+    """Cut the state from the graph."""
+    return combine(Tensor.detach, state)
+
+
+def select(state: State, rows: Tensor) -> State:
+    """The fires with these indices."""
+    return combine(lambda field: field.index_select(0, rows), state)
+
+
+def concatenate(states: Sequence[State]) -> State:
+    """Batches on maps of one shape, as one."""
+    return combine(lambda *fields: torch.cat(fields), *with_equal_periods(states))
+
+
+def as_action(action: Tensor | ArrayLike, state: State) -> Tensor:
+    action = _as_tensor(action, state)
+    if action.shape != state.heat.shape:
+        raise ValueError(f"the action must have shape {tuple(state.heat.shape)}, got {tuple(action.shape)}")
+    return action
+
+
+def _as_tensor(given: Tensor | ArrayLike, state: State) -> Tensor:
+    if not isinstance(given, Tensor):
+        return torch.tensor(np.asarray(given, order="C"), dtype=state.heat.dtype, device=state.heat.device)
+    return given.to(state.heat.device, state.heat.dtype)
+
+
+def _chosen(state: State, backend: Backend | None) -> Backend:
+    fits_numba = state.heat.is_cpu and state.heat.dtype == torch.float32
+    if backend is None:
+        return "numba" if fits_numba else "sparse" if state.heat.is_cpu else "dense"
+    if backend not in _BACKENDS:
+        raise ValueError(f"backend must be one of {', '.join(_BACKENDS)}, got {backend!r}")
+    if backend == "numba" and not fits_numba:
+        raise ValueError(f"the numba back end needs float32 on a CPU, got {state.heat.dtype} on {state.heat.device}")
+    return backend
+
+
+def _run(stage: Stage, state: State, backend: Backend, **outside: Tensor) -> State:
+    fields = _BACKENDS[backend].run(stage, dict(zip(State._fields, state, strict=True), **outside))
+    return State(*[fields[name] for name in State._fields])
