@@ -88,12 +88,12 @@ class CellAgent:
         if deterministic and self.policy.nca.update_rate < 1:
             with torch.random.fork_rng():
                 torch.manual_seed(0)
-                thought = self.policy(seen, before)
+                hidden = self.policy(seen, before)
         else:
-            thought = self.policy(seen, before)
+            hidden = self.policy(seen, before)
         action, state = np.zeros((*shape[:-3], *shape[-2:]), np.float32), np.zeros(shape, np.float32)
-        action[near] = self.policy.action(thought).cpu().numpy()
-        state[near] = thought.layout.put(thought.cells).cpu().numpy()
+        action[near] = self.policy.action(hidden).cpu().numpy()
+        state[near] = hidden.layout.put(hidden.cells).cpu().numpy()
         return action, state
 
     def read(self, state: np.ndarray) -> dict[str, np.ndarray]:

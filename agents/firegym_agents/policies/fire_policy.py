@@ -17,7 +17,7 @@ SENSES = ("fuel", "heat", "moisture", "ember", "retardant", "rate", "value", "ec
 MAX_UPDATES = 8  # a tick, counting those that pass the waking signal on
 
 
-class Sight(NamedTuple):
+class Percepts(NamedTuple):
     """What the awake cells sense in a tick."""
 
     layout: AwakeCells
@@ -25,12 +25,12 @@ class Sight(NamedTuple):
     heading: tuple[Tensor, Tensor]  # the push's direction, east and north, each (M, 1)
 
 
-class Thought(NamedTuple):
-    """The state of the awake cells after a tick."""
+class HiddenState(NamedTuple):
+    """The channels of the awake cells after a tick: risk, request and memory."""
 
     layout: AwakeCells
     cells: Tensor  # (M, channels)
-    remembered: Tensor | None = None  # the same cells before the tick
+    previous: Tensor | None = None  # the same cells before the tick
 
 
 class FirePolicy(nn.Module):
@@ -51,8 +51,8 @@ class FirePolicy(nn.Module):
         self.nca, self.channels, self.reach, self.updates = nca, channels, reach, updates
         self.burning_sleep = burning_sleep
 
-    def think(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
-        """One tick's updates of `cells`, given the parts of a `Sight`."""
+    def update(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
+        """One tick's updates of `cells`, given the parts of a `Percepts`."""
         raise NotImplementedError
 
     def sense(self, name: str, around: Tensor) -> Tensor:
@@ -63,7 +63,7 @@ class FirePolicy(nn.Module):
         """The risk or the request, from 0 to 1, that a value in its channel stands for."""
         return written
 
-    def perceive(self, planes: Sequence[Tensor]) -> Sight:
+    def perceive(self, planes: Sequence[Tensor]) -> Percepts:
         """Find the awake cells in the observation's planes, each (B, H, W), and what they sense."""
         seen = dict(zip(CHANNELS, planes, strict=True))
         near = seen["heat"].bool()
@@ -80,18 +80,18 @@ class FirePolicy(nn.Module):
         filters = torch.cat([torch.eye(9, device=east.device)[4:5], self.nca.filters.flatten(1)])
         own, *views = torch.stack([filters @ around for around in felt], 1)
         senses = torch.stack([own, *turned(views, heading)])
-        return Sight(layout, senses, (heading[0][:, None], heading[1][:, None]))
+        return Percepts(layout, senses, (heading[0][:, None], heading[1][:, None]))
 
-    def forward(self, planes: Sequence[Tensor], before: Thought | Tensor | None = None) -> Thought:
-        """One tick, from the observation's planes and the last tick's thought or its grids (B, C, H, W)."""
+    def forward(self, planes: Sequence[Tensor], before: HiddenState | Tensor | None = None) -> HiddenState:
+        """One tick, from the observation's planes and the last tick's hidden state or its grids (B, C, H, W)."""
         layout, senses, heading = self.perceive(planes)
         if before is None:
             cells = senses.new_zeros(len(layout.indices), self.channels)
-        elif isinstance(before, Thought):
+        elif isinstance(before, HiddenState):
             cells = layout.inherit(before.layout, before.cells)
         else:
             cells = layout.take(before)
-        return Thought(layout, self.think(layout, cells, senses, heading), cells)
+        return HiddenState(layout, self.update(layout, cells, senses, heading), cells)
 
-    def action(self, thought: Thought) -> Tensor:
-        return thought.layout.put(self.share(thought.cells[:, REQUEST : REQUEST + 1]))[:, 0]
+    def action(self, hidden: HiddenState) -> Tensor:
+        return hidden.layout.put(self.share(hidden.cells[:, REQUEST : REQUEST + 1]))[:, 0]

@@ -97,7 +97,7 @@ class HandPolicy(FirePolicy):
     def __init__(self, gains: Gains | None = None) -> None:
         super().__init__(NCA(HandRule(gains or Gains())), channels=3, reach=3, updates=2)
 
-    def think(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
+    def update(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
         for _ in range(self.updates):
             cells = self.nca.update(layout, cells, (), senses, heading=heading)
         return cells.clamp(0, 1)

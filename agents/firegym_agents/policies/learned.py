@@ -39,7 +39,7 @@ class LearnedPolicy(FirePolicy):
             nn.Linear(4 * len(SENSES), a.width), nn.ReLU(inplace=True), nn.Linear(a.width, a.width)
         )
 
-    def think(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
+    def update(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
         observed = self.observe(3 * senses.flatten(0, 1).T)
         cells = cells if self.architecture.remember else torch.zeros_like(cells)
         for _ in range(self.updates):

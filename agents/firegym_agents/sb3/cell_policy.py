@@ -10,7 +10,7 @@ from firegym import CHANNELS
 from firegym.rule import FULL_FLAME
 from firegym.task import true_value
 from firegym_agents.perception import AwakeCells
-from firegym_agents.policies.fire_policy import RISK, Sight
+from firegym_agents.policies.fire_policy import RISK, Percepts
 from firegym_agents.sb3.distribution import at_cells, sum_by_grid
 from firegym_agents.sb3.policy import NcaPolicy
 
@@ -23,7 +23,7 @@ _HALF_RISK, _RISK_WEIGHT = 0.03, 0.3  # a share of `front_cost`, and a weight be
 class Tick:
     """One tick of all envs. Tensors have a number for each awake cell, and no whole map is kept."""
 
-    sight: Sight
+    percepts: Percepts
     asked: Tensor
     log_probs: Tensor
     values: Tensor
@@ -43,16 +43,16 @@ class CellCreditPolicy(NcaPolicy):
         super()._build(lr_schedule)
 
     def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tick, Tensor]:  # type: ignore[override]
-        sight = self.look(obs)
-        drops = self.decide(sight)
+        percepts = self.perceive(obs)
+        drops = self.decide(percepts)
         actions = drops.get_actions(deterministic)
-        asked, caught = at_cells(sight.layout, actions), caught_fire(sight.layout, obs)
+        asked, caught = at_cells(percepts.layout, actions), caught_fire(percepts.layout, obs)
         value_burned = (true_value(obs[:, _VALUE]) * obs[:, _BURNED]).sum((1, 2))
-        tick = Tick(sight, asked, drops.cell_log_prob(asked), self.critic(sight), caught, value_burned)
-        return actions, tick, sum_by_grid(sight.layout, tick.log_probs)
+        tick = Tick(percepts, asked, drops.cell_log_prob(asked), self.critic(percepts), caught, value_burned)
+        return actions, tick, sum_by_grid(percepts.layout, tick.log_probs)
 
-    def evaluate_actions(self, obs: Sight, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
-        cells, values = self.think(obs), self.critic(obs)
+    def evaluate_actions(self, obs: Percepts, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
+        cells, values = self.update(obs), self.critic(obs)
         drops, at_stake = self.decide(obs, cells), -values.detach() / self.front_cost
         risk_error = F.binary_cross_entropy_with_logits(
             self.actor.logit(cells[:, RISK]), at_stake / (at_stake + _HALF_RISK), reduction="none"

@@ -19,7 +19,7 @@ from firegym import Scenario
 from firegym.neighbours import pick
 from firegym.task import Task, granted_share, request, true_value
 from firegym_agents.perception import AwakeCells
-from firegym_agents.policies.fire_policy import SENSES, Sight
+from firegym_agents.policies.fire_policy import SENSES, Percepts
 from firegym_agents.sb3.cell_policy import Tick, caught_fire
 from firegym_agents.sb3.critic import exposure
 from firegym_agents.sb3.distribution import sum_by_grid
@@ -36,13 +36,13 @@ def _shared_out(layout: AwakeCells, totals: Tensor, weights: Tensor) -> Tensor:
     return totals[layout.grids] * (weights / (sum_by_grid(layout, weights) + 1e-20)[layout.grids])
 
 
-def _handed_to_parents(sight: Sight, owed: Tensor) -> Tensor:
+def _handed_to_parents(percepts: Percepts, owed: Tensor) -> Tensor:
     """Split what each cell owes among the exposed cells in its 3×3."""
 
     def around(cells: Tensor) -> Tensor:
-        return sight.layout.filter(cells[:, None], _PARENTS.to(cells))[0][:, 0]
+        return percepts.layout.filter(cells[:, None], _PARENTS.to(cells))[0][:, 0]
 
-    exposed = exposure(sight)
+    exposed = exposure(percepts)
     return exposed * around(owed / (around(exposed) + 1e-20))
 
 
@@ -78,7 +78,7 @@ class CellCreditBuffer(RolloutBuffer):
             raise ValueError("CellCreditBuffer works only with CellCreditPolicy")
         if self.ticks:
             last = self.ticks[-1]
-            last.newly_caught = (caught_fire(last.sight.layout, self.to_torch(obs, copy=False)) - last.caught).relu()
+            last.newly_caught = (caught_fire(last.percepts.layout, self.to_torch(obs, copy=False)) - last.caught).relu()
         self.ticks.append(value)
         self.rewards[self.pos], self.episode_starts[self.pos] = reward, episode_start
         self.pos += 1
@@ -88,7 +88,7 @@ class CellCreditBuffer(RolloutBuffer):
         rewards, starts = self.to_torch(self.rewards), self.to_torch(self.episode_starts)
         rewards[-1] += self.gamma * last_values[:, 0] * self.to_torch(~dones)
         for step, tick in reversed(list(enumerate(self.ticks))):
-            layout = tick.sight.layout
+            layout = tick.percepts.layout
             # Where no next tick is stored, only the map's total is known. It is shared as the critic expected.
             tick.returns = _shared_out(layout, rewards[step], -tick.values)
             if step + 1 < len(self.ticks):
@@ -100,21 +100,21 @@ class CellCreditBuffer(RolloutBuffer):
 
     def _placed(self, tick: Tick, rewards: Tensor, following: Tick) -> Tensor:
         """Each cell's part of the reward. Its value is charged as it catches, and refunded as the env charges it."""
-        layout, task = tick.sight.layout, self.task
+        layout, task = tick.percepts.layout, self.task
         doses = request(tick.asked, task)
         doses = doses * granted_share(sum_by_grid(layout, doses), task)[layout.grids]
-        lost = task.burned_weight * true_value(tick.sight.senses[0, _VALUE]) * tick.newly_caught
+        lost = task.burned_weight * true_value(tick.percepts.senses[0, _VALUE]) * tick.newly_caught
         spent = task.retardant_weight * doses
         # The boundary's charge, and whatever a wrapper adds.
         rest = rewards + task.burned_weight * (following.value_burned - tick.value_burned) + sum_by_grid(layout, spent)
-        return _shared_out(layout, rest, tick.newly_caught + _SMOULDERING * exposure(tick.sight)) - lost - spent
+        return _shared_out(layout, rest, tick.newly_caught + _SMOULDERING * exposure(tick.percepts)) - lost - spent
 
     def _traced_returns(self, tick: Tick, rewards: Tensor, following: Tick) -> Tensor:
-        layout = tick.sight.layout
+        layout = tick.percepts.layout
         future = following.values.lerp(following.returns, self.gae_lambda)
-        future = layout.inherit(following.sight.layout, future[:, None])[:, 0]
+        future = layout.inherit(following.percepts.layout, future[:, None])[:, 0]
         now = self._placed(tick, rewards, following)
-        return _handed_to_parents(tick.sight, now + self.gamma * future)
+        return _handed_to_parents(tick.percepts, now + self.gamma * future)
 
     def get(self, batch_size: int | None = None) -> Generator[RolloutBufferSamples, None, None]:
         if batch_size != self.n_envs or self.buffer_size < 2:
@@ -122,5 +122,5 @@ class CellCreditBuffer(RolloutBuffer):
         # The last tick's credit has no place, so it is left out.
         for step in np.random.default_rng(int(torch.randint(2**62, ()))).permutation(self.buffer_size - 1):
             tick = self.ticks[step]
-            sight: Any = tick.sight
-            yield RolloutBufferSamples(sight, tick.asked, tick.values, tick.log_probs, tick.advantages, tick.returns)
+            percepts: Any = tick.percepts
+            yield RolloutBufferSamples(percepts, tick.asked, tick.values, tick.log_probs, tick.advantages, tick.returns)

@@ -4,16 +4,16 @@ import torch
 from torch import Tensor, nn
 
 from firegym_agents.perception import FILTERS, turned
-from firegym_agents.policies.fire_policy import SENSES, Sight
+from firegym_agents.policies.fire_policy import SENSES, Percepts
 
 _HEAT = SENSES.index("heat")
 _HALF_EXPOSED = 0.3  # the heat felt, summed over a 3×3
 _WIDTH, _MESSAGES = 32, 8
 
 
-def exposure(sight: Sight) -> Tensor:
+def exposure(percepts: Percepts) -> Tensor:
     """How hard flames press on each awake cell: from 0, with none in its 3×3, towards 1."""
-    own, _, _, laplacian = sight.senses[:, _HEAT]
+    own, _, _, laplacian = percepts.senses[:, _HEAT]
     heat = (9 * own + 8 * laplacian).relu()
     return heat / (heat + _HALF_EXPOSED)
 
@@ -36,11 +36,11 @@ class FrontCritic(nn.Module):
         self.overview = nn.Sequential(nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, _WIDTH))
         self.price = nn.Linear(_WIDTH, 1)
 
-    def forward(self, sight: Sight) -> Tensor:
-        layout, exposed = sight.layout, exposure(sight)
-        units = self.observe(3 * sight.senses.flatten(0, 1).T).relu_()
+    def forward(self, percepts: Percepts) -> Tensor:
+        layout, exposed = percepts.layout, exposure(percepts)
+        units = self.observe(3 * percepts.senses.flatten(0, 1).T).relu_()
         told = self.tell(units)
-        heard = torch.cat([told, *turned(layout.filter(told, self.filters), sight.heading)], 1)
+        heard = torch.cat([told, *turned(layout.filter(told, self.filters), percepts.heading)], 1)
 
         front = exposed.nonzero()[:, 0]
         grids, weights = layout.grids[front], exposed[front]

@@ -16,7 +16,7 @@ from firegym.scenario import check_number
 from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.architecture import Architecture
 from firegym_agents.policies.checkpoint import save_checkpoint
-from firegym_agents.policies.fire_policy import REQUEST, Sight
+from firegym_agents.policies.fire_policy import REQUEST, Percepts
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.sb3.critic import FrontCritic
 from firegym_agents.sb3.distribution import CellDrops, sum_by_grid
@@ -67,37 +67,37 @@ class NcaPolicy(ActorCriticPolicy):
         own = {"architecture": asdict(self.architecture), "drops": self.drops, "front_cost": self.front_cost}
         return super()._get_constructor_parameters() | own
 
-    def look(self, observations: PyTorchObs) -> Sight:
+    def perceive(self, observations: PyTorchObs) -> Percepts:
         assert isinstance(observations, Tensor)
         return self.actor.perceive(observations.float().unbind(1))
 
-    def think(self, sight: Sight) -> Tensor:
-        blank = sight.senses.new_zeros(len(sight.layout.indices), self.actor.channels)
-        return self.actor.think(sight.layout, blank, sight.senses, sight.heading)
+    def update(self, percepts: Percepts) -> Tensor:
+        blank = percepts.senses.new_zeros(len(percepts.layout.indices), self.actor.channels)
+        return self.actor.update(percepts.layout, blank, percepts.senses, percepts.heading)
 
-    def decide(self, sight: Sight, cells: Tensor | None = None) -> CellDrops:
-        cells = self.think(sight) if cells is None else cells
-        return CellDrops(self.drops).proba_distribution(sight.layout, self.actor.share(cells[:, REQUEST]))
+    def decide(self, percepts: Percepts, cells: Tensor | None = None) -> CellDrops:
+        cells = self.update(percepts) if cells is None else cells
+        return CellDrops(self.drops).proba_distribution(percepts.layout, self.actor.share(cells[:, REQUEST]))
 
-    def _value(self, sight: Sight) -> Tensor:
-        return sum_by_grid(sight.layout, self.critic(sight))[:, None]
+    def _value(self, percepts: Percepts) -> Tensor:
+        return sum_by_grid(percepts.layout, self.critic(percepts))[:, None]
 
     def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
-        sight = self.look(obs)
-        drops = self.decide(sight)
+        percepts = self.perceive(obs)
+        drops = self.decide(percepts)
         actions = drops.get_actions(deterministic)
-        return actions, self._value(sight), drops.log_prob(actions)
+        return actions, self._value(percepts), drops.log_prob(actions)
 
     def evaluate_actions(self, obs: PyTorchObs, actions: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-        sight = self.look(obs)
-        drops = self.decide(sight)
-        return self._value(sight), drops.log_prob(actions), drops.entropy()
+        percepts = self.perceive(obs)
+        drops = self.decide(percepts)
+        return self._value(percepts), drops.log_prob(actions), drops.entropy()
 
     def get_distribution(self, obs: PyTorchObs) -> CellDrops:
-        return self.decide(self.look(obs))
+        return self.decide(self.perceive(obs))
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
-        return self._value(self.look(obs))
+        return self._value(self.perceive(obs))
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False

@@ -39,19 +39,19 @@ def forecast_quality(
     """Play benchmark fires. The truth is whether fire would arrive within `horizon` ticks if no more were dropped."""
     scenario, _ = registered_scenario(env_id, **arguments)
     dealt = Dealer(scenario).numbered(range(fires))
-    now, policy, thought = TorchFires.from_numpy(dealt, torch.device("cpu")), agent.policy, None
+    now, policy, hidden = TorchFires.from_numpy(dealt, torch.device("cpu")), agent.policy, None
     warned = torch.zeros_like(now.heat)  # for how many ticks in a row
     scores, truths, leads, line = [], [], [], torch.zeros(3)
     for tick in range(_TICKS):
-        thought = policy(now.channels(), thought)
-        risk = thought.layout.put(policy.share(thought.cells[:, RISK, None]))[:, 0]
+        hidden = policy(now.channels(), hidden)
+        risk = hidden.layout.put(policy.share(hidden.cells[:, RISK, None]))[:, 0]
         unlit = (now.burned == 0) & (now.rate > 0)
         if tick % _CHECK_EVERY == 0:
             near = torch.nn.functional.max_pool2d(now.heat, 2 * _DISTANCE + 1, 1, _DISTANCE) > 0
             scores.append(risk[unlit & near])
             truths.append(would_burn(now, scenario.task, horizon)[unlit & near])
         warned = (warned + 1) * (risk > 0.5)
-        after = step(now, policy.action(thought), scenario.task)
+        after = step(now, policy.action(hidden), scenario.task)
         if tick >= horizon:  # before that, warnings have had no time to run
             leads.append(warned[unlit & (after.burned > 0)])
         dose = (after.retardant - now.retardant).relu()

@@ -39,13 +39,13 @@ def _play(
 @torch.no_grad()
 def _guided(fires: TorchFires, task: Task, guide: FirePolicy, limit: int, opening: Sequence[Tensor] = ()) -> "_Plan":
     """Play the `opening` actions, and let a policy finish."""
-    actions, thought = [], None
+    actions, hidden = [], None
 
     def act(tick: int, now: TorchFires) -> Tensor:
-        nonlocal thought
+        nonlocal hidden
         if tick >= len(opening):
-            thought = guide(now.channels(), thought)
-        actions.append(opening[tick] if thought is None else guide.action(thought))
+            hidden = guide(now.channels(), hidden)
+        actions.append(opening[tick] if hidden is None else guide.action(hidden))
         return actions[-1]
 
     end, cost = _play(fires, task, act, limit)

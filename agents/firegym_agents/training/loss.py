@@ -12,7 +12,7 @@ from firegym.task import Report, Task
 from firegym.torch_fires import TorchFires
 from firegym.torch_numba import step_with_numba
 from firegym.torch_step import step_near_heat
-from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, Thought
+from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, HiddenState
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.training.config import TrainConfig
 
@@ -47,34 +47,32 @@ def would_burn(fires: TorchFires, task: Task, ticks: int) -> Tensor:
     return fires.burned > 0
 
 
-def _sums_by_fire(thought: Thought, *values: Tensor) -> Tensor:
+def _sums_by_fire(hidden: HiddenState, *values: Tensor) -> Tensor:
     rows = torch.stack(values)
-    return rows.new_zeros(len(rows), thought.layout.shape[0]).index_add(1, thought.layout.grids, rows)
+    return rows.new_zeros(len(rows), hidden.layout.shape[0]).index_add(1, hidden.layout.grids, rows)
 
 
 def _tick(
-    policy: LearnedPolicy, fires: TorchFires, before: Thought | None, task: Task, feedback: float
-) -> tuple[TorchFires, Thought, Tensor]:
-    """Returns the next fires, the thought, and for each fire the share of line that strayed and the flicker."""
+    policy: LearnedPolicy, fires: TorchFires, before: HiddenState | None, task: Task, feedback: float
+) -> tuple[TorchFires, HiddenState, Tensor]:
+    """Returns the next fires, the hidden state, and for each fire the share of line that strayed and the flicker."""
     seen = fires.detach()
     if feedback and fires.heat.requires_grad:
         planes = {name: getattr(seen, name).lerp(getattr(fires, name), feedback) for name in _FEEDBACK_PLANES}
         seen = seen._replace(**planes)
-    thought = policy([plane if n else plane.detach() for n, plane in enumerate(seen.channels())], before)
-    assert thought.remembered is not None
-    request, risk = policy.share(thought.cells[:, REQUEST]), policy.share(thought.cells[:, RISK].detach())
-    change = (thought.cells - thought.remembered)[:, FIRST_MEMORY:].square().sum(1)
-    strayed, asked, flicker, awake = _sums_by_fire(
-        thought, request * (1 - risk), request, change, torch.ones_like(risk)
-    )
+    hidden = policy([plane if n else plane.detach() for n, plane in enumerate(seen.channels())], before)
+    assert hidden.previous is not None
+    request, risk = policy.share(hidden.cells[:, REQUEST]), policy.share(hidden.cells[:, RISK].detach())
+    change = (hidden.cells - hidden.previous)[:, FIRST_MEMORY:].square().sum(1)
+    strayed, asked, flicker, awake = _sums_by_fire(hidden, request * (1 - risk), request, change, torch.ones_like(risk))
     means = torch.stack([strayed / (asked + 1e-6), flicker / (awake * (policy.channels - FIRST_MEMORY)).clamp(min=1)])
-    return step(fires, policy.action(thought), task), thought, means
+    return step(fires, policy.action(hidden), task), hidden, means
 
 
-def _forecast_error(policy: LearnedPolicy, thought: Thought, truth: Tensor) -> Tensor:
-    labels = thought.layout.take(truth[:, None])[:, 0].float()
-    errors = F.binary_cross_entropy_with_logits(policy.logit(thought.cells[:, RISK]), labels, reduction="none")
-    error, awake = _sums_by_fire(thought, errors, torch.ones_like(errors))
+def _forecast_error(policy: LearnedPolicy, hidden: HiddenState, truth: Tensor) -> Tensor:
+    labels = hidden.layout.take(truth[:, None])[:, 0].float()
+    errors = F.binary_cross_entropy_with_logits(policy.logit(hidden.cells[:, RISK]), labels, reduction="none")
+    error, awake = _sums_by_fire(hidden, errors, torch.ones_like(errors))
     return error / awake.clamp(min=1)
 
 
@@ -87,19 +85,19 @@ def rollout_losses(
     policy: LearnedPolicy, fires: TorchFires, task: Task, config: TrainConfig, forecast_at: int
 ) -> Losses:
     """Play `config.ticks` ticks, and check the risk channel against the truth at tick `forecast_at`."""
-    weights, thought = config.loss, None
+    weights, hidden = config.loss, None
     forecast, reports, means, burning = torch.zeros_like(fires.reports[:, 0]), [], [], []
     for tick in range(config.ticks):
-        arguments = policy, fires, thought, task, config.feedback
+        arguments = policy, fires, hidden, task, config.feedback
         recompute = config.ticks > _LONGEST_STORED
-        after, thought, mean = checkpoint(_tick, *arguments, use_reentrant=False) if recompute else _tick(*arguments)
+        after, hidden, mean = checkpoint(_tick, *arguments, use_reentrant=False) if recompute else _tick(*arguments)
         if tick == forecast_at and weights.forecast:
-            forecast = _forecast_error(policy, thought, would_burn(fires, task, config.forecast_ticks))
+            forecast = _forecast_error(policy, hidden, would_burn(fires, task, config.forecast_ticks))
         fires = after
         reports.append(fires.reports)
         means.append(mean)
-        burning.append(thought.layout.grids.bincount(minlength=len(forecast)) > 0)
-        if not len(thought.cells):
+        burning.append(hidden.layout.grids.bincount(minlength=len(forecast)) > 0)
+        if not len(hidden.cells):
             break
 
     costs = Report(*torch.stack(reports).unbind(2))

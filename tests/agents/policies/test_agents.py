@@ -40,14 +40,14 @@ def test_a_batch_gives_what_single_observations_give(name, observations):
 @pytest.mark.parametrize("ignition", [(40, 70), (2, 1)], ids=["inland", "in a corner"])
 def test_predict_gives_what_the_policy_gives_on_the_whole_map(name, ignition):
     env = gym.make("FireLine-v0", size=(90, 120), landscape=Landscape(np.full((90, 120), 102)))
-    agent, state, thought = load(name), None, None
+    agent, state, hidden = load(name), None, None
     observation, _ = env.reset(seed=0, options={"ignition": ignition})
     for _ in range(6):
         action, state = agent.predict(observation, state)
         with torch.no_grad():
-            thought = agent.policy(torch.tensor(observation)[:, None].unbind(), thought)
-        np.testing.assert_allclose(action, agent.policy.action(thought)[0], atol=1e-6)
-        np.testing.assert_allclose(state, thought.layout.put(thought.cells)[0], atol=1e-6)
+            hidden = agent.policy(torch.tensor(observation)[:, None].unbind(), hidden)
+        np.testing.assert_allclose(action, agent.policy.action(hidden)[0], atol=1e-6)
+        np.testing.assert_allclose(state, hidden.layout.put(hidden.cells)[0], atol=1e-6)
         observation = env.step(action)[0]
     assert action.any()
 

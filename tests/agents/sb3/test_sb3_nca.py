@@ -39,7 +39,7 @@ def small_env(**arguments):
     return FireVecEnv(n_envs=4, **{"size": 24, "head_start": 24} | arguments)
 
 
-def first_sight(size=24):
+def first_observations(size=24):
     env = small_env(size=size)
     env.seed(0)
     return env.reset()
@@ -65,7 +65,7 @@ def test_it_trains_its_hidden_channels_and_survives_save_and_load(make, tmp_path
     model.policy.save(tmp_path / "policy")
     model.policy.export(tmp_path / "actor.safetensors")
     loaded = type(model).load(tmp_path / "model", env=small_env())
-    for observations in (first_sight(), first_sight((40, 17))[0]):
+    for observations in (first_observations(), first_observations((40, 17))[0]):
         wanted = model.predict(observations, deterministic=True)[0]
         assert wanted.shape == observations[..., 0, :, :].shape
         for copy in (loaded, NcaPolicy.load(tmp_path / "policy"), firegym_agents.load(tmp_path / "actor.safetensors")):
@@ -91,7 +91,7 @@ def test_load_never_unpickles(tmp_path, monkeypatch):
 
 
 def test_only_awake_cells_ask_and_count():
-    policy, observations = MODELS["ppo"]().policy, torch.tensor(first_sight())
+    policy, observations = MODELS["ppo"]().policy, torch.tensor(first_observations())
     policy.drops = 2.0
     actions, values, log_probs = policy(observations)
     drops = policy.get_distribution(observations)
@@ -104,11 +104,11 @@ def test_only_awake_cells_ask_and_count():
     coins = torch.distributions.Bernoulli(drops.chances)
     torch.testing.assert_close(entropy, sum_by_grid(drops.layout, coins.entropy()))
     torch.testing.assert_close(log_probs, sum_by_grid(drops.layout, coins.log_prob(actions[~asleep])))
-    assert set(np.unique(policy.predict(first_sight(32))[0])) == {0, 1}
+    assert set(np.unique(policy.predict(first_observations(32))[0])) == {0, 1}
 
 
 def test_cells_that_burn_in_earnest_sleep():
-    observations = first_sight()
+    observations = first_observations()
     asleep = MODELS["ppo"]().predict(observations, deterministic=True)[0] == 0
     burned, heat = observations[:, CHANNELS.index("burned")], observations[:, CHANNELS.index("heat")]
     np.testing.assert_array_equal(asleep[heat > 0], burned[heat > 0] >= FULL_FLAME)
@@ -116,7 +116,7 @@ def test_cells_that_burn_in_earnest_sleep():
 
 def test_a_silent_policy_still_explores_and_is_paid_to_speak_up():
     policy = MODELS["cell credit"]().policy
-    layout = policy.look(torch.tensor(first_sight(48))).layout
+    layout = policy.perceive(torch.tensor(first_observations(48))).layout
     logits = torch.full([len(layout.indices)], -11.0, requires_grad=True)
     drops = CellDrops(4.0).proba_distribution(layout, logits.sigmoid())
     torch.testing.assert_close(sum_by_grid(layout, drops.chances), torch.full([4], 4.0), rtol=0.15, atol=0)
@@ -172,7 +172,7 @@ def test_the_cells_returns_sum_to_those_of_sb3s_buffer(make):
 
 
 def test_credit_reaches_only_the_cells_nearby():
-    layout = MODELS["ppo"]().policy.look(torch.tensor(first_sight((24, 40)))).layout
+    layout = MODELS["ppo"]().policy.perceive(torch.tensor(first_observations((24, 40)))).layout
     places = torch.stack(torch.unravel_index(layout.indices, layout.shape), 1)
     nearby = (places[:, 0] == places[0, 0]) & ((places - places[0]).abs().amax(1) <= CREDIT_RADIUS)
     torch.testing.assert_close(_summed_nearby(layout, torch.eye(len(places))[0]), nearby.float())
