@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from firegym.scenario import registered_scenario
+from firegym.scenario import Scenario, registered_scenario
 from firegym_agents import AGENTS
 from firegym_agents.policies.agent import Agent
 from firegym_agents.policies.catalogue import load
@@ -14,6 +14,7 @@ from firegym_agents.scoring.evaluation import Outcomes, evaluate, fire_numbers
 from firegym_agents.scoring.results import Results
 
 # What plays the fires in its own way: `scorer(env_id, fire_numbers, on_progress, **scenario_arguments)`.
+# If it has `check(scenario)`, that is called before any row is played.
 Scorer = Callable[..., Outcomes]
 
 
@@ -23,13 +24,25 @@ def _planner(*given: Any, **arguments: Any) -> Outcomes:
     return plan(*given, **arguments)
 
 
-def _stock_cnn(env_id: str, *given: Any, **arguments: Any) -> Outcomes:
-    from firegym_agents.sb3.stock import train_stock_cnn
+class _StockCnn:
+    def check(self, scenario: Scenario) -> None:
+        from firegym_agents.sb3.stock import check_map_size
 
-    return evaluate(train_stock_cnn(env_id, **arguments), env_id, *given, **arguments)
+        check_map_size(scenario)
+
+    def __call__(self, env_id: str, *given: Any, **arguments: Any) -> Outcomes:
+        from firegym_agents.sb3.stock import train_stock_cnn
+
+        return evaluate(train_stock_cnn(env_id, **arguments), env_id, *given, **arguments)
 
 
-SLOW_ROWS: dict[str, Scorer] = {"planner": _planner, "cnn-ppo": _stock_cnn}
+SLOW_ROWS: dict[str, Scorer] = {"planner": _planner, "cnn-ppo": _StockCnn()}
+
+
+def row_name(name: str | Path) -> str:
+    """The name for a table or a command line, where a `Path` must not pass for a shipped row or an option."""
+    taken = str(name) in (*AGENTS, *SLOW_ROWS) or str(name).startswith("-")
+    return f"./{name}" if taken and isinstance(name, Path) else str(name)
 
 
 def entrants(agents: Mapping[str, Agent | Scorer] | Sequence[str | Path]) -> dict[str, Agent | Scorer]:
@@ -39,7 +52,7 @@ def entrants(agents: Mapping[str, Agent | Scorer] | Sequence[str | Path]) -> dic
     if not agents:
         raise ValueError("there must be at least one agent to score")
     if not isinstance(agents, Mapping):
-        return {str(name): SLOW_ROWS.get(str(name)) or load(name) for name in agents}
+        return {row_name(name): SLOW_ROWS.get(row_name(name)) or load(name) for name in agents}
     for name, agent in agents.items():
         if not (hasattr(agent, "predict") or callable(agent)):
             raise ValueError(f"{name!r} must be an object with `predict`, or a function that scores, got {agent!r}")
@@ -67,15 +80,15 @@ def benchmark(
     playing = entrants(agents)
     if reference not in playing:
         playing |= entrants([reference])
+    for agent in playing.values():
+        if not hasattr(agent, "predict") and hasattr(agent, "check"):
+            agent.check(scenario)
     outcomes = {}
-    # The stock CNN refuses small maps, which is better known before the other rows are played.
-    order = sorted(playing, key=lambda name: playing[name] is not _stock_cnn)
     with progress_bar() as bar:
         bar.live.transient = True
         task = bar.add_task("", total=len(playing) * len(numbers))
-        for name in order:
-            agent = playing[name]
+        for name, agent in playing.items():
             bar.update(task, description=f"Scoring {name}")
             score: Any = partial(evaluate, agent) if hasattr(agent, "predict") else agent
             outcomes[name] = score(env_id, numbers, partial(bar.advance, task), **scenario_arguments)
-    return Results(env_id, scenario, numbers, {name: outcomes[name] for name in playing}, reference)
+    return Results(env_id, scenario, numbers, outcomes, reference)

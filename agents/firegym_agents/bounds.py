@@ -1,14 +1,15 @@
-"""The range check of the option classes. They import nothing of `firegym`, since Gymnasium would double the time
-that `--help` takes.
-"""
+"""The range check of the option classes."""
 
 import math
 from typing import Any
 
 
-def check_number(name: str, number: Any, low: float, high: float = math.inf, whole: bool = False) -> None:
-    """Pass at once what is plainly in range, and leave the rest to the env's own check, which words the refusal."""
-    if type(number) not in ((int,) if whole else (int, float)) or not low <= number <= high:
-        from firegym import scenario
+def check_field(
+    options: Any, name: str, low: float, high: float = math.inf, whole: bool = False, prefix: str = ""
+) -> None:
+    """Check a dataclass's field, unless it holds its default: Gymnasium would double the time that `--help` takes."""
+    number, default = getattr(options, name), getattr(type(options), name)
+    if type(number) is not type(default) or number != default:
+        from firegym.scenario import check_number
 
-        scenario.check_number(name, number, low, high, whole)
+        check_number(prefix + name, number, low, high, whole)

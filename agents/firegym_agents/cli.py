@@ -1,11 +1,9 @@
 """The `firegym` command."""
 
 import io
-import re
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stderr
-from itertools import takewhile
 
 import tyro
 
@@ -14,43 +12,49 @@ from firegym_agents.commands.demo import Demo
 from firegym_agents.commands.train import Train
 from firegym_agents.commands.tune import Tune
 from firegym_agents.commands.watch import Play, Watch
+from firegym_agents.mistakes import is_mistake
 
 Command = Demo | Train | Benchmark | Watch | Play | Tune
 
 
 def _parsed(arguments: Sequence[str] | None) -> Command:
-    panel = io.StringIO()
+    """tyro explains what it cannot parse. An option that its own class refuses gets one line, like other mistakes."""
     try:
-        with redirect_stderr(panel):
+        with redirect_stderr(io.StringIO()) as held:
             description = "Contain wildfires with neural cellular automata."
             return tyro.cli(Command, prog="firegym", description=description, args=arguments)
     except SystemExit as stop:
-        if not stop.code:
-            raise
-        raise ValueError(f"{_complaint(panel.getvalue())} (see --help)") from None
+        cause = stop.__context__
+        while cause and not is_mistake(cause):
+            cause = cause.__context__
+        if cause:
+            raise ValueError(f"{cause} (see --help)") from None
+        sys.stderr.write(held.getvalue())
+        raise
 
 
-def _complaint(panel: str) -> str:
-    """The first paragraph under the title of tyro's error panel, without its colours, frame and class names."""
-    lines = [line.strip("│ ") for line in re.sub(r"\x1b\[[\d;]*m", "", panel).splitlines()]
-    text = [line if line.strip("─-") else "" for line in lines[1:]]
-    paragraph = takewhile(bool, text if text[0] else text[1:])
-    return re.sub(r"^Error parsing (?!--)\S+: ", "", " ".join(paragraph)).removesuffix(".")
+def _explanation(error: Exception) -> str | None:
+    """What the user or the machine has to change, or None for a bug."""
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    # torch has an error of its own for a GPU's memory, and only these words for the CPU's.
+    in_torch = type(error).__name__ == "OutOfMemoryError" or "can't allocate memory" in str(error)
+    if isinstance(error, MemoryError) or in_torch:
+        return f"out of memory: {error}".rstrip(": ")
+    return str(error) if isinstance(error, ModuleNotFoundError) or is_mistake(error) else None
 
 
-def _one_line(cause: object, error: BaseException) -> str:
-    return "firegym: " + " ".join(". ".join([str(cause), *getattr(error, "__notes__", ())]).split())
+def _one_line(cause: str, error: BaseException) -> str:
+    return "firegym: " + " ".join(". ".join([cause, *getattr(error, "__notes__", ())]).split())
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     try:
         _parsed(arguments).run()
-    except OSError as error:
-        sys.exit(_one_line(f"{error.filename}: {error.strerror}" if error.filename else error, error))
-    except MemoryError as error:
-        sys.exit(_one_line(f"out of memory: {error}".rstrip(": "), error))
-    except (ValueError, ModuleNotFoundError, RuntimeError) as error:
-        sys.exit(_one_line(error, error))
+    except Exception as error:
+        if (cause := _explanation(error)) is None:
+            raise
+        sys.exit(_one_line(cause, error))
     except KeyboardInterrupt as error:
         print(_one_line("interrupted", error), file=sys.stderr)
         sys.exit(130)

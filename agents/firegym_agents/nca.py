@@ -25,7 +25,7 @@ class NCA(nn.Module):
 
     Args:
         rule: maps (..., percepts) to the change of state (..., channels).
-        filters: fixed kernels, (K, side, side).
+        filters: fixed kernels, (K, side, side). By default `FILTERS`, in torch's default dtype and device.
         update_rate: the chance that a cell takes part in an update. Below 1 the update is stochastic.
         wrap: join opposite edges of the grid.
         mix: also show every cell its grid's mean state. The automaton is then no longer local.
@@ -36,13 +36,14 @@ class NCA(nn.Module):
     def __init__(
         self,
         rule: nn.Module,
-        filters: Tensor = FILTERS,
+        filters: Tensor | None = None,
         update_rate: float = 1.0,
         wrap: bool = False,
         mix: bool = False,
     ) -> None:
         super().__init__()
         self.rule, self.update_rate, self.wrap, self.mix = rule, update_rate, wrap, mix
+        filters = FILTERS.to(torch.get_default_device(), torch.get_default_dtype()) if filters is None else filters
         self.register_buffer("filters", filters.clone(), persistent=False)
 
     def forward(

@@ -4,9 +4,13 @@ from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-_FILES = ("landscape", "elevation", "value", "weather")
+if TYPE_CHECKING:
+    from firegym import Scenario
+
+RASTERS = ("landscape", "elevation", "value")
+FILES = (*RASTERS, "weather")
 _NUMBERS = ("supply", "dose_rate", "head_start", "burned_weight", "retardant_weight", "boundary_weight")
 
 
@@ -46,7 +50,7 @@ class ScenarioOptions:
         object.__setattr__(self, "window", tuple(self.window))
         if len(self.window) not in (0, 4):
             raise ValueError(f"window takes four numbers, the row, column, height and width, got {self.window}")
-        for name in _FILES:
+        for name in FILES:
             path = getattr(self, name)
             if not isinstance(path, str | PathLike | None):
                 raise ValueError(
@@ -56,15 +60,28 @@ class ScenarioOptions:
             object.__setattr__(self, name, path and Path(path))
 
     @classmethod
-    def of_run(cls, run: str | Path) -> "ScenarioOptions":
-        """Those that a run was trained with, from its folder or one of its checkpoints."""
-        from firegym_agents.policies.checkpoint import POLICY_FILE, load_checkpoint
+    def of_run(cls, run: str | Path, **named: Any) -> "ScenarioOptions":
+        """Those that a run was trained with, from its folder or one of its checkpoints.
 
-        path = Path(run, POLICY_FILE) if Path(run).is_dir() else Path(run)
+        Args:
+            named: Options in place of the stored ones. This is how to name again a module that is not imported, or a
+                file that has moved or could point to a URL.
+        """
+        from firegym_agents.policies.checkpoint import load_checkpoint, policy_file
+        from firegym_agents.training.stored_scenario import recovered
+
+        path = policy_file(run)
         notes = load_checkpoint(path)[1]
         if "scenario" not in notes.get("config", {}):
             raise ValueError(f"{path} does not say what it was trained on")
-        return cls(**notes["config"]["scenario"])
+        return recovered(notes, path.parent, named)
+
+    def checked(self) -> "tuple[Scenario, dict[str, Any]]":
+        """The scenario and its `arguments`. It loads no torch, so a command can report a mistake in them at once."""
+        from firegym.scenario import registered_scenario
+
+        arguments = self.arguments()
+        return registered_scenario(self.env, **arguments)[0], arguments
 
     def arguments(self) -> dict[str, Any]:
         """The keyword arguments for `gym.make`, `evaluate` and `benchmark`. The files are read once."""
@@ -96,6 +113,10 @@ class ScenarioOptions:
                 words += [f"--{option.name.replace('_', '-')}", *(given if isinstance(given, tuple) else [given])]
         return [str(word) for word in words]
 
+    def files(self) -> dict[str, Any]:
+        """The paths that are given, by option."""
+        return {name: path for name in FILES if (path := getattr(self, name))}
+
     def absolute(self) -> "ScenarioOptions":
         """With paths that hold in any working folder."""
-        return replace(self, **{name: path.resolve() for name in _FILES if (path := getattr(self, name))})
+        return replace(self, **{name: path.resolve() for name, path in self.files().items()})

@@ -10,12 +10,14 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from firegym.neighbours import neighbourhoods, pick
+from firegym_agents.torch_defaults import FLOAT32_CPU
 
-_SOBEL = torch.tensor([[-1.0, 0.0, 1.0], [-2.0, 0.0, 2.0], [-1.0, 0.0, 1.0]]) / 8
-_LAPLACIAN = torch.tensor([[1.0, 1.0, 1.0], [1.0, -8.0, 1.0], [1.0, 1.0, 1.0]]) / 8
+_SOBEL = torch.tensor([[-1.0, 0.0, 1.0], [-2.0, 0.0, 2.0], [-1.0, 0.0, 1.0]], **FLOAT32_CPU) / 8
+_LAPLACIAN = torch.tensor([[1.0, 1.0, 1.0], [1.0, -8.0, 1.0], [1.0, 1.0, 1.0]], **FLOAT32_CPU) / 8
 
 # Slope towards the right, slope towards the top, and the neighbours' mean less the cell's own value.
 FILTERS = torch.stack([_SOBEL, -_SOBEL.T, _LAPLACIAN])
+CENTRE = 4  # the cell itself, in its 3×3 taken row by row
 
 
 class AllCells:
@@ -55,7 +57,7 @@ class AwakeCells:
         self.shape = awake.shape
         self._around, inside = neighbourhoods(awake)
         self._inside = inside.float()
-        self.indices = self._around[4]
+        self.indices = self._around[CENTRE]
         self.grids = self.indices // (self.shape[1] * self.shape[2])
         # Each cell's row among the awake ones. Row M, which is kept zero, stands for every other cell.
         count = len(self.indices)

@@ -19,8 +19,9 @@ from rich.text import Text
 from firegym.gif import write_gif
 from firegym.io.files import write_atomically
 from firegym.scenario import registered_scenario
-from firegym_agents.scoring.results import BOOTSTRAP_SEED, CONFIDENCE, FIRE_SET_VERSION, RESAMPLES, Estimate, Results
+from firegym_agents.scoring.results import BOOTSTRAP_SEED, CONFIDENCE, RESAMPLES, Estimate, Results
 from firegym_agents.scoring.watching import side_by_side
+from firegym_agents.versions import FIRE_SET_VERSION
 
 # For each measure: its heading, its unit, and how it is printed.
 _MEASURES = {

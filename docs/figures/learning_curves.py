@@ -12,7 +12,7 @@ import numpy as np
 import tyro
 from matplotlib.figure import Figure
 
-from firegym_agents import evaluate, load
+from firegym_agents import ScenarioOptions, evaluate, load
 from firegym_agents.policies.checkpoint import POLICY_FILE, load_checkpoint
 from firegym_agents.scoring.evaluation import FIRST_VALIDATION_FIRE
 from firegym_agents.training.config import TrainConfig, restored
@@ -65,10 +65,19 @@ def matched(run: History, index: int | None) -> str:
     return f"{before / 1000:,.0f}k to {run[index]['env_steps'] / 1000:,.0f}k | {run[index]['seconds'] / 60:.1f}"
 
 
-def main(folders: tyro.conf.Positional[list[Path]], out: Path = Path("docs/images/learning_curves.png")) -> None:
+def main(
+    folders: tyro.conf.Positional[list[Path]],
+    out: Path = Path("docs/images/learning_curves.png"),
+    env: str | None = None,
+) -> None:
+    """
+    Args:
+        env: The runs' "module:Name-v0", if they have one. A module that only a run names is not imported.
+    """
     methods, config = read_runs(folders)
+    scenario = ScenarioOptions.of_run(folders[0], **({"env": env} if env else {}))
     fires = range(FIRST_VALIDATION_FIRE, FIRST_VALIDATION_FIRE + config.validation_fires)
-    reference = evaluate(load("hand-tuned"), config.scenario.env, fires, **config.scenario.arguments())
+    reference = evaluate(load("hand-tuned"), scenario.env, fires, **scenario.arguments())
     target = float(reference.cost.mean())
     draw(methods, target, out)
     print(f"hand-tuned: cost {target:.2f}, {reference.contained.mean():.0%} contained\n")

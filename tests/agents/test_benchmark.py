@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ from firegym_agents import evaluate, load, report
 from firegym_agents.benchmark import benchmark
 from firegym_agents.commands.benchmark import Benchmark
 from firegym_agents.options import ScenarioOptions
+from firegym_agents.policies.checkpoint import save_checkpoint
 from firegym_agents.scoring.evaluation import Outcomes
 from firegym_agents.scoring.results import estimate
 
@@ -113,9 +115,30 @@ def test_names_stay_plain_text_and_nothing_is_cut_off(tmp_path):
 def test_the_slow_rows_are_scored_by_name(monkeypatch):
     monkeypatch.setattr("firegym_agents.scoring.planner.plan", scorer(np.array([1.0, 2.0])))
     monkeypatch.setattr("firegym_agents.sb3.stock.train_stock_cnn", lambda *_, **__: load("none"))
-    results = benchmark(["planner", "cnn-ppo"], fires=2, reference="none", size=16)
+    results = benchmark(["planner", "cnn-ppo"], fires=2, reference="none", size=36)
     assert results.means["planner"]["cost"].mean == 1.5
     assert results.differences["cnn-ppo"]["cost"] == (0, 0, 0)
+
+
+def test_a_slow_row_checks_the_scenario_before_any_row_is_played():
+    def picky(*_):
+        pytest.fail("played")
+
+    def check(scenario):
+        raise ValueError(f"not {scenario.shape}")
+
+    picky.check = check
+    with pytest.raises(ValueError, match=r"not \(16, 16\)"):
+        benchmark({"hand-tuned": lambda *_, **__: pytest.fail("played"), "picky": picky}, size=16)
+
+
+@pytest.mark.parametrize("name", ["planner", "hand-tuned"])
+def test_a_path_is_never_taken_for_a_shipped_row(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path(name).mkdir()
+    save_checkpoint(Path(name, "policy.safetensors"), load("ppo").policy, {})
+    outcomes = benchmark([Path(name), "ppo"], fires=1, size=16).outcomes
+    assert outcomes[f"./{name}"].cost == outcomes["ppo"].cost != outcomes["hand-tuned"].cost
 
 
 @pytest.mark.parametrize(
@@ -124,6 +147,7 @@ def test_the_slow_rows_are_scored_by_name(monkeypatch):
         ({"agents": []}, "at least one agent"),
         ({"agents": ["nobody"]}, "no agent 'nobody'"),
         ({"agents": {"mine": 3}}, "predict"),
+        ({"agents": ["planner", "cnn-ppo"], "size": 16}, "at least 36×36"),
         ({"fires": 0}, "fires must be"),
         ({"fires": 2.5}, "fires must be"),
         ({"fires": [1, 1]}, "none twice"),

@@ -6,7 +6,7 @@ from pathlib import Path
 import tyro
 
 from firegym_agents import AGENTS
-from firegym_agents.bounds import check_number
+from firegym_agents.bounds import check_field
 from firegym_agents.commands.folders import job_folder
 from firegym_agents.options import ScenarioOptions
 
@@ -26,13 +26,10 @@ class Benchmark:
     scenario: tyro.conf.OmitArgPrefixes[ScenarioOptions] = field(default_factory=ScenarioOptions)
 
     def __post_init__(self) -> None:
-        check_number("fires", self.fires, 1, 10**6, whole=True)
+        check_field(self, "fires", 1, 10**6, whole=True)
 
     def run(self) -> None:
-        from firegym.scenario import registered_scenario
-
-        arguments = self.scenario.arguments()
-        registered_scenario(self.scenario.env, **arguments)  # mistakes are reported before torch is loaded
+        _, arguments = self.scenario.checked()
         with job_folder(self.out, "benchmark") as folder:
             from rich.console import Console
 

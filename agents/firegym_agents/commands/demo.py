@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tyro
 
-from firegym_agents.bounds import check_number
+from firegym_agents.bounds import check_field
 from firegym_agents.commands.train import train
 from firegym_agents.options import ScenarioOptions
 from firegym_agents.training.config import TrainConfig
@@ -25,7 +25,7 @@ class Demo:
     scenario: tyro.conf.OmitArgPrefixes[ScenarioOptions] = field(default_factory=ScenarioOptions)
 
     def __post_init__(self) -> None:
-        check_number("fires", self.fires, 1, 10**6, whole=True)
+        check_field(self, "fires", 1, 10**6, whole=True)
 
     def run(self) -> None:
         config = TrainConfig(scenario=self.scenario, seed=self.seed, out=self.out, validation_fires=0)

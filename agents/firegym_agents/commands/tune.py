@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tyro
 
-from firegym_agents.bounds import check_number
+from firegym_agents.bounds import check_field
 from firegym_agents.commands.folders import job_folder
 from firegym_agents.options import ScenarioOptions
 
@@ -24,16 +24,13 @@ class Tune:
     scenario: tyro.conf.OmitArgPrefixes[ScenarioOptions] = field(default_factory=ScenarioOptions)
 
     def __post_init__(self) -> None:
-        check_number("generations", self.generations, 1, 10**6, whole=True)
-        check_number("population", self.population, 4, 10**4, whole=True)
-        check_number("fires", self.fires, 1, 10**6, whole=True)
-        check_number("seed", self.seed, 0, 2**32 - 2, whole=True)
+        check_field(self, "generations", 1, 10**6, whole=True)
+        check_field(self, "population", 4, 10**4, whole=True)
+        check_field(self, "fires", 1, 10**6, whole=True)
+        check_field(self, "seed", 0, 2**32 - 2, whole=True)
 
     def run(self) -> None:
-        from firegym.scenario import registered_scenario
-
-        arguments = self.scenario.arguments()
-        registered_scenario(self.scenario.env, **arguments)  # mistakes are reported before torch is loaded
+        _, arguments = self.scenario.checked()
         with job_folder(self.out, "tune") as folder:
             from firegym_agents.training.tuning import tune
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tyro
 
-from firegym_agents.bounds import check_number
+from firegym_agents.bounds import check_field
 from firegym_agents.options import ScenarioOptions
 
 
@@ -23,18 +23,16 @@ class Watch:
     scenario: tyro.conf.OmitArgPrefixes[ScenarioOptions] = field(default_factory=ScenarioOptions)
 
     def __post_init__(self) -> None:
-        check_number("seed", self.seed, 0, whole=True)
+        check_field(self, "seed", 0, whole=True)
 
     def run(self) -> None:
         from firegym.drawing.window import has_display
-        from firegym.scenario import registered_scenario
 
         if self.gif is None and not has_display():
             raise ValueError("there is no display to open a window on; write a file with --gif episode.gif")
         if self.gif and self.gif.exists():
             raise ValueError(f"{self.gif} exists, and nothing is overwritten: choose another name")
-        arguments = self.scenario.arguments()
-        registered_scenario(self.scenario.env, **arguments)  # mistakes are reported before torch is loaded
+        _, arguments = self.scenario.checked()
 
         from firegym.gif import write_gif
         from firegym_agents import load
@@ -51,7 +49,7 @@ class Watch:
 
 @dataclass(frozen=True)
 class Play:
-    """Open the playground: paint a fire, pause it, and read one cell's mind."""
+    """Open the playground: paint a fire, pause it, and inspect one cell."""
 
     agent: str = "nca"
     """A shipped agent, a checkpoint, a run folder or your_module:Policy."""
@@ -59,9 +57,11 @@ class Play:
     scenario: tyro.conf.OmitArgPrefixes[ScenarioOptions] = field(default_factory=ScenarioOptions)
 
     def run(self) -> None:
-        from firegym_agents.playground import play
+        from firegym_agents import playground
 
+        if not playground.has_display():
+            raise ValueError("there is no display to open the playground on; `firegym watch --gif` writes a file")
         arguments = self.scenario.arguments()
         if not self.scenario.size:
             arguments.pop("size", None)  # the playground can zoom, so it shows the whole of a landscape
-        play(self.scenario.env, self.agent, self.seed, **arguments)
+        playground.play(self.scenario.env, self.agent, self.seed, **arguments)

@@ -8,8 +8,7 @@ from numpy.typing import ArrayLike
 
 from firegym import CHANNELS
 from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, FirePolicy
-
-_HEAT = CHANNELS.index("heat")
+from firegym_agents.policies.observation import by_name
 
 
 class Agent(Protocol):
@@ -22,9 +21,9 @@ class Agent(Protocol):
 
 def _checked(observation: ArrayLike) -> np.ndarray:
     planes = np.asarray(observation, np.float32)
-    if planes.ndim not in (3, 4) or planes.shape[-3] != len(CHANNELS):
+    if planes.ndim not in (3, 4) or planes.shape[-3] < len(CHANNELS):
         raise ValueError(
-            f"an observation has shape ({len(CHANNELS)}, H, W), or (N, ...) for a batch, got {planes.shape}"
+            f"an observation has shape ({len(CHANNELS)} or more, H, W), or (N, ...) for a batch, got {planes.shape}"
         )
     return planes
 
@@ -72,19 +71,19 @@ class CellAgent:
         Only a policy with stochastic updates is ever random, and `deterministic` fixes its draws.
         """
         planes = _checked(observation)
-        batch = planes.reshape(-1, *planes.shape[-3:])
+        batch = planes.reshape(-1, *planes.shape[-3:]).swapaxes(0, 1)
         shape = (*planes.shape[:-3], self.policy.channels, *planes.shape[-2:])
         if state is not None and np.shape(state) != shape:
             raise ValueError(f"the state must have shape {shape} for this observation, got {np.shape(state)}")
         # Everything else sleeps, so a small fire on a large map costs little more than on a small one.
-        rows, cols = _around_heat(batch[:, _HEAT], self.policy.reach + 1)
+        rows, cols = _around_heat(by_name(batch)["heat"], self.policy.reach + 1)
         near = (..., rows, cols)
         device, before = self.policy.nca.filters.device, None
         if state is not None:
             before = torch.tensor(np.reshape(state, (-1, *shape[-3:]))[near], dtype=torch.float32, device=device)
             if episode_start is not None and np.any(episode_start):
                 before *= torch.tensor(np.logical_not(episode_start), device=device).view(-1, 1, 1, 1)
-        seen = torch.from_numpy(batch[near].swapaxes(0, 1).copy()).to(device).unbind()
+        seen = torch.from_numpy(batch[near].copy()).to(device).unbind()
         if deterministic and self.policy.nca.update_rate < 1:
             with torch.random.fork_rng():
                 torch.manual_seed(0)
@@ -101,5 +100,7 @@ class CellAgent:
         planes = np.moveaxis(state, -3, 0)
         awake = np.ascontiguousarray(planes).any(0)
         named = {"risk": planes[RISK], "request": planes[REQUEST]}
-        shares = {name: self.policy.share(torch.tensor(plane)).numpy() * awake for name, plane in named.items()}
+        shares = {
+            name: self.policy.share(torch.tensor(plane, device="cpu")).numpy() * awake for name, plane in named.items()
+        }
         return shares | {f"memory {n}": plane for n, plane in enumerate(planes[FIRST_MEMORY:], 1)}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from firegym_agents.bounds import check_number
+from firegym_agents.bounds import check_field
 
 
 @dataclass(frozen=True)
@@ -32,5 +32,5 @@ class Architecture:
 
     def __post_init__(self) -> None:
         for name, least, most in (("hidden", 0, 256), ("width", 1, 1024), ("depth", 1, 8)):
-            check_number(name, getattr(self, name), least, most, whole=True)
-        check_number("update_rate", self.update_rate, 0.01, 1)
+            check_field(self, name, least, most, whole=True)
+        check_field(self, "update_rate", 0.01, 1)

@@ -9,7 +9,7 @@ from typing import Any
 
 from firegym_agents import AGENTS
 from firegym_agents.policies.agent import Agent, CellAgent, UniformAgent
-from firegym_agents.policies.checkpoint import POLICY_FILE, load_checkpoint
+from firegym_agents.policies.checkpoint import load_checkpoint, policy_file
 from firegym_agents.policies.fire_policy import FirePolicy
 from firegym_agents.policies.hand import Gains, HandPolicy
 
@@ -21,6 +21,7 @@ def load(name: str | Path) -> Any:
     """A shipped agent; one from a checkpoint, a run's folder or the JSON of `firegym tune`; or "module:name".
 
     The last imports the module, where `name` is an object with `predict`, or a class or function that makes one.
+    A `Path` is always a file or a folder, and so is "./nca".
     """
     if name in ("none", "spray"):
         return UniformAgent(float(name == "spray"))
@@ -51,8 +52,7 @@ def _imported(module_name: str, name: str) -> Agent:
 def load_policy(name: str | Path) -> FirePolicy:
     if name == "hand":
         return HandPolicy()
-    path = next(_WEIGHTS.glob(f"{name}.*"), _WEIGHTS) if name in AGENTS else Path(name)
-    path = path / POLICY_FILE if path.is_dir() else path
+    path = policy_file(next(_WEIGHTS.glob(f"{name}.*"), _WEIGHTS) if name in AGENTS else name)
     if not path.is_file():
         raise ValueError(
             f"there is no agent {str(name)!r}: give one of {', '.join(AGENTS)}, a checkpoint's path, or module:name"

@@ -13,6 +13,7 @@ from firegym import CHANNELS
 from firegym.io.files import write_atomically
 from firegym_agents.policies.architecture import Architecture
 from firegym_agents.policies.learned import LearnedPolicy
+from firegym_agents.versions import FIRE_SET_VERSION, PACKAGE_VERSION
 
 FORMAT_VERSION = 1
 # The files in a run's folder.
@@ -20,11 +21,23 @@ POLICY_FILE, CHECKPOINT_FILE, CURVE_FILE = "policy.safetensors", "checkpoint.saf
 _POLICY = "policy."
 
 
+def policy_file(path: str | Path) -> Path:
+    """The policy in a run's folder, or the file itself."""
+    return Path(path, POLICY_FILE) if Path(path).is_dir() else Path(path)
+
+
 def save_checkpoint(
     path: Path, policy: LearnedPolicy, notes: dict[str, Any], tensors: dict[str, Tensor] | None = None
 ) -> None:
     """Store a policy with `notes` (the env id, the configuration, anything that JSON holds) and further tensors."""
-    header = {"format_version": FORMAT_VERSION, "channels": CHANNELS, "architecture": asdict(policy.architecture)}
+    header = {
+        "format_version": FORMAT_VERSION,
+        "package_version": PACKAGE_VERSION,
+        "fire_set_version": FIRE_SET_VERSION,
+        "channels": CHANNELS,
+        "planes_read": policy.planes_read,
+        "architecture": asdict(policy.architecture),
+    }
     everything = {_POLICY + name: weight for name, weight in policy.state_dict().items()} | (tensors or {})
     everything = {name: tensor.detach().cpu().contiguous() for name, tensor in everything.items()}
     metadata = {name: json.dumps(value, default=str) for name, value in (header | notes).items()}
@@ -45,9 +58,12 @@ def load_checkpoint(path: Path) -> tuple[LearnedPolicy, dict[str, Any], dict[str
         raise ValueError(f"{path} has format version {metadata['format_version']}; this firegym reads {FORMAT_VERSION}")
     try:
         notes = {name: json.loads(value) for name, value in metadata.items()}
-        if tuple(notes["channels"]) != CHANNELS:
-            raise ValueError(f"it was trained on the channels {notes['channels']}, not {list(CHANNELS)}")
         policy = LearnedPolicy(Architecture(**notes["architecture"]))
+        for plane in (*notes.get("planes_read", ()), *policy.planes_read):
+            if plane not in CHANNELS:
+                raise ValueError(f"it reads the plane {plane!r}, which the envs do not observe")
+            if plane not in notes["channels"]:
+                raise ValueError(f"it reads the plane {plane!r}, which is not among the channels it was trained on")
         weights = {name.removeprefix(_POLICY): tensors.pop(name) for name in list(tensors) if name.startswith(_POLICY)}
         policy.load_state_dict(weights)
         if not all(weight.isfinite().all() for weight in weights.values()):

@@ -6,23 +6,36 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from firegym import CHANNELS
 from firegym.neighbours import most_around
 from firegym.rule import FULL_FLAME
 from firegym_agents.nca import NCA
-from firegym_agents.perception import AwakeCells, turned
+from firegym_agents.perception import CENTRE, AwakeCells, turned
+from firegym_agents.policies.observation import by_name
 
 RISK, REQUEST, FIRST_MEMORY = 0, 1, 2  # channels of a cell's state
-SENSES = ("fuel", "heat", "moisture", "ember", "retardant", "rate", "value", "eccentricity")
+_SENSED_PLANES = ("fuel", "heat", "moisture", "ember", "retardant", "rate", "value")
+SENSES = (*_SENSED_PLANES, "eccentricity")  # in the order of the trained weights
 MAX_UPDATES = 8  # a tick, counting those that pass the waking signal on
+
+
+class Views(NamedTuple):
+    """The four numbers that a cell perceives of one quantity. The slopes are along and across the push."""
+
+    own: Tensor
+    along: Tensor
+    across: Tensor
+    laplacian: Tensor
 
 
 class Percepts(NamedTuple):
     """What the awake cells sense in a tick."""
 
     layout: AwakeCells
-    senses: Tensor  # (4, SENSES, M): a cell's own value, its slope along and across the push, and its Laplacian
+    senses: Tensor  # (Views, SENSES, M)
     heading: tuple[Tensor, Tensor]  # the push's direction, east and north, each (M, 1)
+
+    def of(self, sense: str) -> Views:
+        return Views(*self.senses[:, SENSES.index(sense)])
 
 
 class HiddenState(NamedTuple):
@@ -51,12 +64,17 @@ class FirePolicy(nn.Module):
         self.nca, self.channels, self.reach, self.updates = nca, channels, reach, updates
         self.burning_sleep = burning_sleep
 
+    @property
+    def planes_read(self) -> tuple[str, ...]:
+        """The planes of the observation that it needs."""
+        return (*_SENSED_PLANES, "push_east", "push_north", *(["burned"] if self.burning_sleep else []))
+
     def update(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
-        """One tick's updates of `cells`, given the parts of a `Percepts`."""
+        """One tick's updates of `cells`, given the parts of `Percepts`."""
         raise NotImplementedError
 
     def sense(self, name: str, around: Tensor) -> Tensor:
-        """How a cell feels one plane of the observation, before it compares its neighbours."""
+        """How a cell scales one plane of the observation, before it compares its neighbours."""
         return around
 
     def share(self, written: Tensor) -> Tensor:
@@ -65,7 +83,7 @@ class FirePolicy(nn.Module):
 
     def perceive(self, planes: Sequence[Tensor]) -> Percepts:
         """Find the awake cells in the observation's planes, each (B, H, W), and what they sense."""
-        seen = dict(zip(CHANNELS, planes, strict=True))
+        seen = by_name(planes)
         near = seen["heat"].bool()
         for _ in range(self.reach):
             near = most_around(near)
@@ -74,11 +92,13 @@ class FirePolicy(nn.Module):
 
         east, north = layout.around(seen["push_east"]), layout.around(seen["push_north"])
         eccentricity = (east * east + north * north).sqrt()
-        length = eccentricity[4] + 1e-6
-        heading = (east[4] + 1e-6) / length, north[4] / length  # east, where nothing pushes
-        felt = [*(self.sense(name, layout.around(seen[name])) for name in SENSES[:-1]), eccentricity]
-        filters = torch.cat([torch.eye(9, device=east.device)[4:5], self.nca.filters.flatten(1)])
-        own, *views = torch.stack([filters @ around for around in felt], 1)
+        length = eccentricity[CENTRE] + 1e-6
+        heading = (east[CENTRE] + 1e-6) / length, north[CENTRE] / length  # east, where nothing pushes
+        sensed = [*(self.sense(name, layout.around(seen[name])) for name in _SENSED_PLANES), eccentricity]
+        filters = torch.cat(
+            [torch.eye(9, dtype=east.dtype, device=east.device)[CENTRE, None], self.nca.filters.flatten(1)]
+        )
+        own, *views = torch.stack([filters @ around for around in sensed], 1)
         senses = torch.stack([own, *turned(views, heading)])
         return Percepts(layout, senses, (heading[0][:, None], heading[1][:, None]))
 

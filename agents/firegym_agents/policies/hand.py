@@ -6,10 +6,11 @@ import torch
 from torch import Tensor
 
 from firegym_agents.nca import NCA
-from firegym_agents.perception import AwakeCells
-from firegym_agents.policies.fire_policy import SENSES, FirePolicy
+from firegym_agents.perception import FILTERS, AwakeCells
+from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, SENSES, FirePolicy, Views
 
-DANGER = 2  # the one memory channel
+DANGER = FIRST_MEMORY  # the one memory channel
+_CHANNELS = DANGER + 1
 
 
 @dataclass(frozen=True)
@@ -54,8 +55,8 @@ class HandRule(torch.nn.Module):
     def forward(self, percepts: Tensor, senses: Tensor) -> Tensor:
         g = self.gains
         own, along, _, laplacian = (dict(zip(SENSES, view, strict=True)) for view in senses)
-        state = percepts[:, :3]
-        danger, danger_along, danger_across, danger_laplacian = percepts[:, DANGER::3].T.contiguous()
+        channels = Views(*percepts.unflatten(1, (len(Views._fields), _CHANNELS)).unbind(1))
+        danger, danger_along, danger_across, danger_laplacian = (view[:, DANGER].contiguous() for view in channels)
         eccentricity, retardant = own["eccentricity"], own["retardant"]
 
         # The front comes from where danger is highest, and moves as that side of the ellipse does.
@@ -90,12 +91,13 @@ class HandRule(torch.nn.Module):
 
         relayed = g.danger_kept * danger + g.danger_relayed * danger_nearby + g.danger_blown * danger_upwind
         danger = torch.maximum(own["heat"], relayed * (1 - g.line_shields * retardant)).clamp(max=1)
-        return torch.stack([risk.clamp(0, 1), request, danger], 1) - state
+        written = {RISK: risk.clamp(0, 1), REQUEST: request, DANGER: danger}
+        return torch.stack([written[channel] for channel in range(_CHANNELS)], 1) - channels.own
 
 
 class HandPolicy(FirePolicy):
     def __init__(self, gains: Gains | None = None) -> None:
-        super().__init__(NCA(HandRule(gains or Gains())), channels=3, reach=3, updates=2)
+        super().__init__(NCA(HandRule(gains or Gains()), FILTERS), channels=_CHANNELS, reach=3, updates=2)
 
     def update(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
         for _ in range(self.updates):

@@ -4,9 +4,10 @@ import torch
 from torch import Tensor, nn
 
 from firegym_agents.nca import NCA
-from firegym_agents.perception import AwakeCells
+from firegym_agents.perception import FILTERS, AwakeCells
 from firegym_agents.policies.architecture import Architecture
 from firegym_agents.policies.fire_policy import FIRST_MEMORY, SENSES, FirePolicy
+from firegym_agents.torch_defaults import FLOAT32_CPU
 
 _SHARPNESS = 8.0  # turns a channel's range, -1 to 1, into logits
 _RESTING_LOGIT = -3.0
@@ -16,9 +17,9 @@ _HALF_WAY = {"heat": 0.15, "ember": 0.15, "rate": 0.25}
 class _Rule(nn.Module):
     def __init__(self, percepts: int, width: int, depth: int, channels: int) -> None:
         super().__init__()
-        self.first = nn.Linear(percepts, width, bias=False)
-        self.middle = nn.ModuleList(nn.Linear(width, width) for _ in range(depth - 1))
-        self.last = nn.Linear(width, channels, bias=False)
+        self.first = nn.Linear(percepts, width, bias=False, **FLOAT32_CPU)
+        self.middle = nn.ModuleList(nn.Linear(width, width, **FLOAT32_CPU) for _ in range(depth - 1))
+        self.last = nn.Linear(width, channels, bias=False, **FLOAT32_CPU)
         self.last.weight.data *= 0.1
 
     def forward(self, percepts: Tensor, observed: Tensor) -> Tensor:
@@ -33,10 +34,13 @@ class LearnedPolicy(FirePolicy):
         a = self.architecture = architecture
         channels = FIRST_MEMORY + a.hidden
         rule = _Rule((4 + a.mix) * channels, a.width, a.depth, channels)
-        super().__init__(NCA(rule, update_rate=a.update_rate, mix=a.mix), channels, a.reach, a.updates, a.burning_sleep)
+        nca = NCA(rule, FILTERS, update_rate=a.update_rate, mix=a.mix)
+        super().__init__(nca, channels, a.reach, a.updates, a.burning_sleep)
         # The observation does not change within a tick, so its part of the first layer is worked out once.
         self.observe = nn.Sequential(
-            nn.Linear(4 * len(SENSES), a.width), nn.ReLU(inplace=True), nn.Linear(a.width, a.width)
+            nn.Linear(4 * len(SENSES), a.width, **FLOAT32_CPU),
+            nn.ReLU(inplace=True),
+            nn.Linear(a.width, a.width, **FLOAT32_CPU),
         )
 
     def update(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:

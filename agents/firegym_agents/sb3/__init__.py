@@ -2,7 +2,6 @@
 
 from firegym_agents.sb3.policy import NcaPolicy
 from firegym_agents.sb3.ppo import nca_ppo
-from firegym_agents.sb3.trainer import train_ppo
 from firegym_agents.sb3.vec_env import FireVecEnv
 
-__all__ = ["FireVecEnv", "NcaPolicy", "nca_ppo", "train_ppo"]
+__all__ = ["FireVecEnv", "NcaPolicy", "nca_ppo"]

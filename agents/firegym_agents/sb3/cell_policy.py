@@ -6,15 +6,13 @@ import torch.nn.functional as F
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from firegym import CHANNELS
 from firegym.rule import FULL_FLAME
-from firegym.task import true_value
 from firegym_agents.perception import AwakeCells
 from firegym_agents.policies.fire_policy import RISK, Percepts
+from firegym_agents.policies.observation import by_name
 from firegym_agents.sb3.distribution import at_cells, sum_by_grid
 from firegym_agents.sb3.policy import NcaPolicy
 
-_BURNED, _VALUE = CHANNELS.index("burned"), CHANNELS.index("value")
 # The risk channel learns the critic's value, so that an exported actor can show where most is at stake.
 _HALF_RISK, _RISK_WEIGHT = 0.03, 0.3  # a share of `front_cost`, and a weight beside the entropy's
 
@@ -28,8 +26,8 @@ class Tick:
     log_probs: Tensor
     values: Tensor
     caught: Tensor
-    value_burned: Tensor  # so far, one number for each map
     newly_caught: Tensor = field(init=False)
+    value_burned: Tensor = field(init=False)  # in this tick, one number for each map
     returns: Tensor = field(init=False)
     advantages: Tensor = field(init=False)
 
@@ -47,8 +45,7 @@ class CellCreditPolicy(NcaPolicy):
         drops = self.decide(percepts)
         actions = drops.get_actions(deterministic)
         asked, caught = at_cells(percepts.layout, actions), caught_fire(percepts.layout, obs)
-        value_burned = (true_value(obs[:, _VALUE]) * obs[:, _BURNED]).sum((1, 2))
-        tick = Tick(percepts, asked, drops.cell_log_prob(asked), self.critic(percepts), caught, value_burned)
+        tick = Tick(percepts, asked, drops.cell_log_prob(asked), self.critic(percepts), caught)
         return actions, tick, sum_by_grid(percepts.layout, tick.log_probs)
 
     def evaluate_actions(self, obs: Percepts, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
@@ -62,4 +59,4 @@ class CellCreditPolicy(NcaPolicy):
 
 def caught_fire(layout: AwakeCells, observations: Tensor) -> Tensor:
     """How far each cell has caught fire, from 0 to 1. At 1 it is past saving, though most of it has yet to burn."""
-    return (at_cells(layout, observations[:, _BURNED]) / FULL_FLAME).clamp(max=1)
+    return (at_cells(layout, by_name(observations.unbind(1))["burned"]) / FULL_FLAME).clamp(max=1)

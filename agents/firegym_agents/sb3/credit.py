@@ -5,7 +5,7 @@ is put where it arose, and returns are handed back along the front's path. They 
 A cell's advantage is how much better than expected the front around it turned out.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from functools import reduce
 from typing import Any
 
@@ -15,19 +15,20 @@ from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
 from torch import Tensor
 
-from firegym import Scenario
 from firegym.neighbours import pick
 from firegym.task import Task, granted_share, request, true_value
 from firegym_agents.perception import AwakeCells
-from firegym_agents.policies.fire_policy import SENSES, Percepts
+from firegym_agents.policies.fire_policy import Percepts
+from firegym_agents.policies.observation import by_name
 from firegym_agents.sb3.cell_policy import Tick, caught_fire
 from firegym_agents.sb3.critic import exposure
 from firegym_agents.sb3.distribution import sum_by_grid
+from firegym_agents.sb3.training_env import calling_algorithm, scenario_of
+from firegym_agents.torch_defaults import FLOAT32_CPU
 
 CREDIT_RADIUS = 2  # cells: a drop answers for the front within this distance
-_VALUE = SENSES.index("value")
 # Which cells of the front count as a cell's parents. A front moves less than a cell a tick, so mostly the cell's own.
-_PARENTS = torch.tensor([[[1.0, 1.0, 1.0], [1.0, 4.0, 1.0], [1.0, 1.0, 1.0]]])
+_PARENTS = torch.tensor([[[1.0, 1.0, 1.0], [1.0, 4.0, 1.0], [1.0, 1.0, 1.0]]], **FLOAT32_CPU)
 _SMOULDERING = 0.001  # an exposed cell's claim on the reward beside one that caught, for ticks in which none did
 
 
@@ -58,12 +59,23 @@ def _summed_nearby(layout: AwakeCells, cells: Tensor) -> Tensor:
     return reduce(torch.add, reduce(torch.add, squares))
 
 
+def _value_burned(before: np.ndarray, planes: dict[str, np.ndarray]) -> Tensor:
+    """On each map, since the plane `burned` was `before`. Only the few cells that changed are looked up."""
+    changed = np.unravel_index(np.flatnonzero(planes["burned"] != before), before.shape)
+    newly, shown = (
+        torch.from_numpy(planes["burned"][changed] - before[changed]),
+        torch.from_numpy(planes["value"][changed]),
+    )
+    return newly.new_zeros(len(before)).index_add(0, torch.from_numpy(changed[0]), true_value(shown) * newly)
+
+
 class CellCreditBuffer(RolloutBuffer):
     """Holds the `Tick`s of a `CellCreditPolicy`. Each is one minibatch, so `batch_size` must be the number of envs."""
 
-    def __init__(self, *given: Any, task: Sequence[float] = Scenario().task, **arguments: Any) -> None:
-        """`task` is that of the env's scenario."""
-        self.task = Task(*task)
+    task: Task  # of the env, as it was when the last rollout ended
+
+    def __init__(self, *given: Any, task: object = None, **arguments: Any) -> None:
+        """A stored model may pass the `task` that it was saved with. The costs always come from the env."""
         super().__init__(*given, **arguments)
 
     def reset(self) -> None:
@@ -76,15 +88,22 @@ class CellCreditBuffer(RolloutBuffer):
     def add(self, obs: Any, action: Any, reward: Any, episode_start: Any, value: Any, log_prob: Any) -> None:
         if not isinstance(value, Tick):
             raise ValueError("CellCreditBuffer works only with CellCreditPolicy")
+        planes = by_name(obs.swapaxes(0, 1))
         if self.ticks:
             last = self.ticks[-1]
             last.newly_caught = (caught_fire(last.percepts.layout, self.to_torch(obs, copy=False)) - last.caught).relu()
+            last.value_burned = _value_burned(self._burned, planes).to(self.device)
+        self._burned: np.ndarray = planes["burned"].copy()
         self.ticks.append(value)
         self.rewards[self.pos], self.episode_starts[self.pos] = reward, episode_start
         self.pos += 1
         self.full = self.pos == self.buffer_size
 
     def compute_returns_and_advantage(self, last_values: Tensor, dones: np.ndarray) -> None:
+        algorithm = calling_algorithm()
+        if not (algorithm and algorithm.env):
+            raise ValueError("CellCreditBuffer works only inside an SB3 algorithm, from whose env it reads the costs")
+        self.task = scenario_of(algorithm.env).task
         rewards, starts = self.to_torch(self.rewards), self.to_torch(self.episode_starts)
         rewards[-1] += self.gamma * last_values[:, 0] * self.to_torch(~dones)
         for step, tick in reversed(list(enumerate(self.ticks))):
@@ -98,29 +117,31 @@ class CellCreditBuffer(RolloutBuffer):
             self.values[step] = sum_by_grid(layout, tick.values).cpu().numpy()
             self.returns[step] = sum_by_grid(layout, tick.returns).cpu().numpy()
 
-    def _placed(self, tick: Tick, rewards: Tensor, following: Tick) -> Tensor:
+    def _placed(self, tick: Tick, rewards: Tensor) -> Tensor:
         """Each cell's part of the reward. Its value is charged as it catches, and refunded as the env charges it."""
         layout, task = tick.percepts.layout, self.task
         doses = request(tick.asked, task)
         doses = doses * granted_share(sum_by_grid(layout, doses), task)[layout.grids]
-        lost = task.burned_weight * true_value(tick.percepts.senses[0, _VALUE]) * tick.newly_caught
+        lost = task.burned_weight * true_value(tick.percepts.of("value").own) * tick.newly_caught
         spent = task.retardant_weight * doses
         # The boundary's charge, and whatever a wrapper adds.
-        rest = rewards + task.burned_weight * (following.value_burned - tick.value_burned) + sum_by_grid(layout, spent)
+        rest = rewards + task.burned_weight * tick.value_burned + sum_by_grid(layout, spent)
         return _shared_out(layout, rest, tick.newly_caught + _SMOULDERING * exposure(tick.percepts)) - lost - spent
 
     def _traced_returns(self, tick: Tick, rewards: Tensor, following: Tick) -> Tensor:
         layout = tick.percepts.layout
         future = following.values.lerp(following.returns, self.gae_lambda)
         future = layout.inherit(following.percepts.layout, future[:, None])[:, 0]
-        now = self._placed(tick, rewards, following)
+        now = self._placed(tick, rewards)
         return _handed_to_parents(tick.percepts, now + self.gamma * future)
 
     def get(self, batch_size: int | None = None) -> Generator[RolloutBufferSamples, None, None]:
         if batch_size != self.n_envs or self.buffer_size < 2:
             raise ValueError(f"CellCreditBuffer needs PPO with batch_size={self.n_envs} and n_steps of at least 2")
         # The last tick's credit has no place, so it is left out.
-        for step in np.random.default_rng(int(torch.randint(2**62, ()))).permutation(self.buffer_size - 1):
+        for step in np.random.default_rng(int(torch.randint(2**62, (), device="cpu"))).permutation(
+            self.buffer_size - 1
+        ):
             tick = self.ticks[step]
             percepts: Any = tick.percepts
             yield RolloutBufferSamples(percepts, tick.asked, tick.values, tick.log_probs, tick.advantages, tick.returns)

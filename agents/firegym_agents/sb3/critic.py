@@ -1,20 +1,23 @@
 """The critic: what the fire will go on to cost through each cell of its front."""
 
+from collections.abc import Callable
+from functools import partial
+
 import torch
 from torch import Tensor, nn
 
 from firegym_agents.perception import FILTERS, turned
 from firegym_agents.policies.fire_policy import SENSES, Percepts
+from firegym_agents.torch_defaults import FLOAT32_CPU
 
-_HEAT = SENSES.index("heat")
-_HALF_EXPOSED = 0.3  # the heat felt, summed over a 3×3
+_HALF_EXPOSED = 0.3  # the heat, summed over a 3×3
 _WIDTH, _MESSAGES = 32, 8
 
 
 def exposure(percepts: Percepts) -> Tensor:
     """How hard flames press on each awake cell: from 0, with none in its 3×3, towards 1."""
-    own, _, _, laplacian = percepts.senses[:, _HEAT]
-    heat = (9 * own + 8 * laplacian).relu()
+    views = percepts.of("heat")
+    heat = (9 * views.own + 8 * views.laplacian).relu()
     return heat / (heat + _HALF_EXPOSED)
 
 
@@ -31,10 +34,11 @@ class FrontCritic(nn.Module):
         super().__init__()
         self.front_cost = front_cost
         self.register_buffer("filters", FILTERS.clone(), persistent=False)
-        self.observe = nn.Linear(4 * len(SENSES), _WIDTH)
-        self.tell, self.hear = nn.Linear(_WIDTH, _MESSAGES), nn.Linear(4 * _MESSAGES, _WIDTH)
-        self.overview = nn.Sequential(nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, _WIDTH))
-        self.price = nn.Linear(_WIDTH, 1)
+        linear: Callable[[int, int], nn.Linear] = partial(nn.Linear, **FLOAT32_CPU)
+        self.observe = linear(4 * len(SENSES), _WIDTH)
+        self.tell, self.hear = linear(_WIDTH, _MESSAGES), linear(4 * _MESSAGES, _WIDTH)
+        self.overview = nn.Sequential(linear(_WIDTH, _WIDTH), nn.ReLU(), linear(_WIDTH, _WIDTH))
+        self.price = linear(_WIDTH, 1)  # gives the cost's logit; the name is a key in stored models
 
     def forward(self, percepts: Percepts) -> Tensor:
         layout, exposed = percepts.layout, exposure(percepts)

@@ -1,5 +1,6 @@
 """A Stable-Baselines3 policy whose actor is the NCA."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from stable_baselines3.common.type_aliases import PyTorchObs, Schedule
 from torch import Tensor
 
-from firegym import CHANNELS
+from firegym import CHANNELS, Scenario
 from firegym.scenario import check_number
 from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.architecture import Architecture
@@ -20,7 +21,19 @@ from firegym_agents.policies.fire_policy import REQUEST, Percepts
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.sb3.critic import FrontCritic
 from firegym_agents.sb3.distribution import CellDrops, sum_by_grid
+from firegym_agents.sb3.training_env import calling_algorithm, check_observations, scenario_of
 from firegym_agents.training.ppo_settings import PpoSettings
+
+_SPARE_DROPS = 4 / 3  # drops that are asked for, as a multiple of those that the supply fills
+_CELLS_AT_STAKE = 100  # the most that the critic expects to burn through one cell of the front
+
+
+def arguments_for(scenario: Scenario) -> dict[str, float]:
+    """The arguments of `NcaPolicy` that suit a scenario's supply and weights."""
+    return {
+        "drops": _SPARE_DROPS * scenario.supply / scenario.dose_rate,
+        "front_cost": _CELLS_AT_STAKE * (scenario.burned_weight or Scenario.burned_weight),
+    }
 
 
 class NcaPolicy(ActorCriticPolicy):
@@ -34,6 +47,7 @@ class NcaPolicy(ActorCriticPolicy):
         drops: How many cells of a map ask at once while exploring. A little above `supply / dose_rate`, since
             supply goes unused whenever fewer ask.
         front_cost: The most that the critic can expect one cell of the front to cost, in units of reward.
+        from_scenario: Which of "drops" and "front_cost" are set anew from the env's scenario before each rollout.
     """
 
     def __init__(
@@ -44,16 +58,18 @@ class NcaPolicy(ActorCriticPolicy):
         architecture: dict[str, Any] | None = None,
         drops: float = 8.0,
         front_cost: float = 1.0,
+        from_scenario: Sequence[str] = (),
         **arguments: Any,
     ) -> None:
-        if observation_space.shape != (len(CHANNELS), *(action_space.shape or ())):
+        planes, *grid = observation_space.shape or (0,)
+        if planes < len(CHANNELS) or len(grid) != 2 or tuple(grid) != action_space.shape:
             raise ValueError(f"NcaPolicy needs a firegym env's own spaces, got {observation_space} and {action_space}")
         if arguments.get("use_sde"):
             raise ValueError("NcaPolicy explores with on-or-off drops, so use_sde does not apply")
         check_number("drops", drops, 1e-3)
         check_number("front_cost", front_cost, 1e-12)
         self.architecture = Architecture(**asdict(PpoSettings().network) | (architecture or {}))
-        self.drops, self.front_cost = drops, front_cost
+        self.drops, self.front_cost, self.from_scenario = drops, front_cost, list(from_scenario)
         if self.architecture.remember or self.architecture.update_rate < 1:
             raise ValueError("PPO replays single steps, so its NCA must have remember=False and update_rate=1")
         super().__init__(observation_space, action_space, lr_schedule, **arguments)
@@ -65,7 +81,20 @@ class NcaPolicy(ActorCriticPolicy):
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = {"architecture": asdict(self.architecture), "drops": self.drops, "front_cost": self.front_cost}
-        return super()._get_constructor_parameters() | own
+        return super()._get_constructor_parameters() | own | {"from_scenario": self.from_scenario}
+
+    def set_training_mode(self, mode: bool) -> None:
+        """SB3 turns it off before each rollout. By then the model may have been loaded, or given another env."""
+        super().set_training_mode(mode)
+        if mode or not ((algorithm := calling_algorithm()) and algorithm.env):
+            return
+        check_observations(algorithm.env)
+        if self.from_scenario:
+            suited = arguments_for(scenario_of(algorithm.env))
+            for name in self.from_scenario:
+                setattr(self, name, suited[name])
+                algorithm.policy_kwargs[name] = suited[name]  # which is what `save` stores
+            self.critic.front_cost = self.front_cost
 
     def perceive(self, observations: PyTorchObs) -> Percepts:
         assert isinstance(observations, Tensor)

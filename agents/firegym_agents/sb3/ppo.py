@@ -7,16 +7,14 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecEnv
 from torch.optim.optimizer import ParamsT
 
-from firegym.scenario import Scenario
 from firegym_agents.sb3.cell_policy import CellCreditPolicy
 from firegym_agents.sb3.credit import CellCreditBuffer
-from firegym_agents.sb3.policy import NcaPolicy
+from firegym_agents.sb3.policy import NcaPolicy, arguments_for
+from firegym_agents.sb3.training_env import check_observations, scenario_of
 from firegym_agents.training.descent import normalise_gradients
 from firegym_agents.training.ppo_settings import PpoSettings
 from firegym_agents.training.soap import Soap
 
-_SPARE_DROPS = 4 / 3  # drops that are asked for, as a multiple of those that the supply fills
-_CELLS_AT_STAKE = 100  # the most that the critic expects to burn through one cell of the front
 _CRITIC_PACE = 3.0  # an actor that outruns its critic learns the critic's errors
 
 
@@ -36,13 +34,14 @@ class BalancedSoap(Soap):
 def nca_ppo(env: VecEnv, settings: PpoSettings | None = None, **arguments: Any) -> PPO:
     """A plain `PPO` with the NCA as its actor and the trainer's settings. `arguments` go to `PPO`, and win."""
     settings = settings or PpoSettings()
-    scenario: Scenario = env.get_attr("scenario")[0]
-    if not (scenario.supply and scenario.dose_rate):
-        raise ValueError("there is nothing to learn with no supply or no dose rate")
+    if settings.credit == "map" and settings.exploration not in (0, PpoSettings.exploration):
+        raise ValueError("map credit has no exploration bonus, so --ppo.exploration applies only to --ppo.credit cell")
+    check_observations(env)
+    suited, given = arguments_for(scenario_of(env)), arguments.pop("policy_kwargs", {})
     policy_arguments = {
         "architecture": asdict(settings.network),
-        "drops": _SPARE_DROPS * scenario.supply / scenario.dose_rate,
-        "front_cost": _CELLS_AT_STAKE * (scenario.burned_weight or Scenario.burned_weight),
+        **suited,
+        "from_scenario": [name for name in suited if name not in given],
         "optimizer_class": BalancedSoap,
     }
     chosen: dict[str, Any] = {
@@ -58,8 +57,6 @@ def nca_ppo(env: VecEnv, settings: PpoSettings | None = None, **arguments: Any) 
         chosen |= {
             "policy": CellCreditPolicy,
             "rollout_buffer_class": CellCreditBuffer,
-            "rollout_buffer_kwargs": {"task": list(scenario.task)},
             "ent_coef": settings.exploration,
         }
-    policy_arguments |= arguments.pop("policy_kwargs", {})
-    return PPO(env=env, policy_kwargs=policy_arguments, **chosen | arguments)
+    return PPO(env=env, policy_kwargs=policy_arguments | given, **chosen | arguments)

@@ -2,8 +2,7 @@
 
 import copy
 import math
-from contextlib import closing
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +13,14 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import ConstantSchedule
 
 from firegym.dealer import Dealer
-from firegym.scenario import registered_scenario
-from firegym_agents.commands.folders import new_folder
 from firegym_agents.policies.checkpoint import CHECKPOINT_FILE, load_checkpoint
-from firegym_agents.progress import progress_bar
 from firegym_agents.sb3.policy import NcaPolicy
 from firegym_agents.sb3.ppo import nca_ppo
 from firegym_agents.sb3.vec_env import FireVecEnv
 from firegym_agents.training.config import TrainConfig
 from firegym_agents.training.descent import Descent, average_into
 from firegym_agents.training.processes import joined
-from firegym_agents.training.run import Run, validation_points
+from firegym_agents.training.run import Run
 
 _CURRICULUM = 60_000  # env steps over which the head start grows
 _HEAD_STARTS = (0.7, 1.3)  # of the grown one
@@ -49,9 +45,8 @@ def _learn_from_one_rollout(model: PPO, env: FireVecEnv, config: TrainConfig, it
     model.learn(rollout_steps, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
 
 
-def _train(config: TrainConfig, device: torch.device) -> Path:
-    settings, arguments = config.ppo, config.scenario.arguments()
-    scenario, _ = registered_scenario(config.scenario.env, **arguments)
+def _train(config: TrainConfig, folder: Path, device: torch.device) -> None:
+    settings, (scenario, arguments) = config.ppo, config.scenario.checked()
     for_training = {
         "boundary_weight": settings.boundary * scenario.boundary_weight,
         "retardant_weight": settings.retardant * scenario.retardant_weight,
@@ -66,46 +61,28 @@ def _train(config: TrainConfig, device: torch.device) -> Path:
     iterations = math.ceil(settings.steps / rollout_steps)
     # PPO takes the steps itself. This only packs the actor, the critic and their moments for checkpoints.
     descent = Descent(policy.parameters(), settings.rate, iterations, lambda *_: policy.optimizer)
-    notes: dict[str, Any] = {
-        "env_id": config.scenario.env,
-        "config": asdict(replace(config, scenario=config.scenario.absolute(), out=None)),
-    }
+    notes: dict[str, Any] = {}
     average = copy.deepcopy(policy.actor)  # of the actor's weights; it is what is validated and exported
     if config.resume:
         average, notes, memory = load_checkpoint(config.resume / CHECKPOINT_FILE)
         average.to(device)
         descent.restore(memory, notes["iteration"])
-    first = descent.iteration
-    validate_at = validation_points(iterations)
 
-    run = Run(config.resume or new_folder(config.out, "train"), notes)
-
-    def save(iteration: int) -> None:
-        run.save(average, iteration, iteration * rollout_steps, descent.tensors())
-
-    with closing(run), progress_bar() as bar:
-        task = bar.add_task(str(run.folder), total=iterations, completed=first)
-        save(first)
-        for iteration in range(first + 1, iterations + 1):
-            _learn_from_one_rollout(model, env, config, iteration - 1, (iteration - 1) / iterations)
-            average_into(average, policy.actor, iteration)
-            env_steps, reward = iteration * rollout_steps, model.rollout_buffer.rewards.mean()
-            run.log(env_steps, {**model.logger.name_to_value, "rollout/mean_reward": reward})
-            if config.validation_fires and iteration in validate_at:
-                scores = run.validate(average, env_steps, config.validation_fires, arguments)
-                bar.update(
-                    task, description=f"{run.folder}: cost {scores['cost']:.2f}, {scores['contained']:.0%} contained"
-                )
-            if iteration % settings.interval == 0 or iteration == iterations:
-                save(iteration)
-            bar.advance(task)
+    with Run(folder, config, iterations, notes) as run:
+        run.save(average, descent.tensors())
+        for iteration in range(run.iteration, iterations):
+            _learn_from_one_rollout(model, env, config, iteration, iteration / iterations)
+            average_into(average, policy.actor, iteration + 1)
+            reward = model.rollout_buffer.rewards.mean()
+            run.advance(average, rollout_steps, {**model.logger.name_to_value, "rollout/mean_reward": reward})
+            if run.checkpoint_due(settings.interval):
+                run.save(average, descent.tensors())
     run.plot()
-    return run.folder
 
 
-def train_ppo(config: TrainConfig) -> Path:
-    """Run to the end, or resume to it, and return the run's folder. Its policy file holds the actor alone."""
+def train_ppo(config: TrainConfig, folder: Path | None) -> None:
+    """Run to the end, or resume to it. The policy file in `folder` holds the actor alone."""
     with joined(config.device) as processes:
-        if processes.count > 1:
+        if processes.count > 1 or folder is None:
             raise ValueError("PPO trains in one process; torchrun is for --method gradient")
-        return _train(config, processes.device)
+        _train(config, folder, processes.device)

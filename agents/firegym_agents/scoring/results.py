@@ -10,7 +10,6 @@ from scipy.stats import bootstrap
 from firegym.scenario import Scenario
 from firegym_agents.scoring.evaluation import Outcomes
 
-FIRE_SET_VERSION = 1  # raise it if a fire's number ever comes to deal another fire under the same env id
 CONFIDENCE, RESAMPLES, BOOTSTRAP_SEED = 0.95, 4000, 0
 
 

@@ -1,32 +1,45 @@
-"""A TensorBoard log. `SummaryWriter` writes in a thread, which on a full disk dies with a traceback of its own and can
-leave the caller waiting for it. This one writes in the caller's.
-"""
+"""A TensorBoard log that reports a full disk to its caller, and to no one else."""
 
+import threading
 import time
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from tensorboard.compat.proto.event_pb2 import Event, SessionLog  # type: ignore[import-untyped]
-from tensorboard.compat.proto.summary_pb2 import Summary  # type: ignore[import-untyped]
-from tensorboard.summary.writer.record_writer import RecordWriter  # type: ignore[import-untyped]
+from torch.utils.tensorboard import SummaryWriter
+
+LOG_FILES = "events.out.tfevents.*"
 
 
 class Board:
     """Hides what earlier logs in `folder` hold from `first_step` on."""
 
     def __init__(self, folder: Path, first_step: int) -> None:
-        self.path = folder / f"events.out.tfevents.{time.time():.6f}"  # logs are read in the order of their names
-        self._opening: list[dict[str, Any]] = [
-            {"file_version": "brain.Event:2"},
-            {"step": first_step, "session_log": SessionLog(status=SessionLog.START)},
-        ]
+        self._folder, self._first_step = folder, first_step
+        self._writer: SummaryWriter | None = None
+        self._excepthook, threading.excepthook = threading.excepthook, self._on_thread_error
 
     def log(self, step: int, figures: dict[str, float]) -> None:
-        values = [Summary.Value(tag=name, simple_value=float(figure)) for name, figure in figures.items()]
         try:
-            with self.path.open("ab") as file:
-                for fields in (*self._opening, {"step": step, "summary": Summary(value=values)}):
-                    RecordWriter(file).write(Event(wall_time=time.time(), **fields).SerializeToString())
+            self._writer = self._writer or self._open()
+            for name, figure in figures.items():
+                self._writer.add_scalar(name, figure, step)
+            self._writer.flush()  # so that no checkpoint is ahead of the log
         except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self.path)) from error
-        self._opening = []
+            raise OSError(error.errno, error.strerror, str(self._folder / LOG_FILES)) from error
+
+    def close(self) -> None:
+        with suppress(OSError):  # `log` has flushed, and has raised this already
+            if self._writer:
+                self._writer.close()
+        threading.excepthook = self._excepthook
+
+    def _open(self) -> SummaryWriter:
+        # Logs are read in the order of their names, which tell the time in whole seconds.
+        if any(self._folder.glob(LOG_FILES.replace("*", f"{int(time.time())}.*"))):
+            time.sleep(1 - time.time() % 1)
+        return SummaryWriter(self._folder, purge_step=self._first_step)
+
+    def _on_thread_error(self, failure: threading.ExceptHookArgs) -> None:
+        """The writer's thread hands its error to `log`, and would also print it with a traceback."""
+        if not (isinstance(failure.exc_value, OSError) and type(failure.thread).__module__.startswith("tensorboard.")):
+            self._excepthook(failure)

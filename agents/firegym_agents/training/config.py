@@ -6,30 +6,33 @@ from typing import Any, Literal
 
 import tyro
 
-from firegym_agents.bounds import check_number
+from firegym_agents.bounds import check_field
 from firegym_agents.options import ScenarioOptions
 from firegym_agents.policies.architecture import Architecture
 from firegym_agents.training.ppo_settings import PpoSettings
 
+# Of the other fields of `TrainConfig`, `ppo` is for PPO and the rest are for gradients.
+_FOR_BOTH = {"method", "scenario", "seed", "device", "validation_fires", "out", "resume"}
+
 
 @dataclass(frozen=True)
 class LossWeights:
-    """The loss of a fire is the logarithm of its price, plus the terms that shape the cells' state."""
+    """The loss of a fire is the logarithm of its training cost, plus the terms that shape the cells' state."""
 
     boundary: float = 1.0
-    """In the price: heat that crosses the boundary, as a multiple of the env's charge."""
+    """Multiplies the env's cost of fire that reaches the boundary."""
     burned: float = 1.0
-    """In the price: fuel burned, as a multiple of the env's charge."""
+    """Multiplies the env's cost of the value burned."""
     stray_line: float = 0.5
-    """In the price: line laid where the policy sees no risk, as a multiple of the env's charge for all line."""
+    """The extra cost of retardant dropped where the policy's own risk is low, as a multiple of its usual cost."""
     flicker: float = 0.1
     """The mean squared change of a hidden channel in a tick."""
     forecast: float = 0.3
     """The cross-entropy of the risk channel against where the fire would go."""
     alive: float = 0.4
-    """In the price: each cell of heat that is left when the rollout ends, at the default reward weights."""
+    """The cost of each cell's worth of heat that is left when the rollout ends, at the default reward weights."""
     future_ticks: float = 5.0
-    """In the price: for how many ticks a fire that is left is taken to burn on as in its last."""
+    """A fire that is left when the rollout ends is charged its last tick's burning this many times more."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ class TrainConfig:
     out: Path | None = None
     """A new folder for the run; by default the next free one under runs/."""
     resume: Path | None = None
-    """The folder of a run to continue, with the configuration that it was started with."""
+    """The folder of a run to continue, with the configuration that it was started with. --env and the scenario's
+    files may be named again."""
     iterations: int = 500
     """Gradient steps."""
     batch: int = 8
@@ -78,21 +82,31 @@ class TrainConfig:
         if not isinstance(self.scenario, ScenarioOptions):
             raise ValueError(f"scenario must be a ScenarioOptions, which takes an id as env, got {self.scenario!r}")
         for name in ("iterations", "batch", "ticks", "curriculum", "interval"):
-            check_number(name, getattr(self, name), 1, whole=True)
-        check_number("forecast_ticks", self.forecast_ticks, 1, 10**4, whole=True)
-        check_number("validation_fires", self.validation_fires, 0, 10**6, whole=True)
-        check_number("seed", self.seed, 0, 2**32 - 1, whole=True)
-        check_number("rate", self.rate, 1e-9, 1)
-        check_number("scarce_share", self.scarce_share, 0, 1)
-        check_number("feedback", self.feedback, 0, 1)
-        for name, weight in vars(self.loss).items():
-            check_number(f"the loss weight {name}", weight, 0, 1e9)
+            check_field(self, name, 1, whole=True)
+        check_field(self, "forecast_ticks", 1, 10**4, whole=True)
+        check_field(self, "validation_fires", 0, 10**6, whole=True)
+        check_field(self, "seed", 0, 2**32 - 1, whole=True)
+        check_field(self, "rate", 1e-9, 1)
+        check_field(self, "scarce_share", 0, 1)
+        check_field(self, "feedback", 0, 1)
+        for name in vars(self.loss):
+            check_field(self.loss, name, 0, 1e9, prefix="the loss weight ")
+
+    def unused_options(self) -> list[str]:
+        """The fields that were changed from their defaults, but belong to the other method."""
+        defaults = vars(TrainConfig())
+        changed = [name for name in defaults if name not in _FOR_BOTH and getattr(self, name) != defaults[name]]
+        return [name for name in changed if (name == "ppo") != (self.method == "ppo")]
 
 
 def restored(defaults: Any, stored: dict[str, Any]) -> Any:
-    """Rebuild nested dataclasses from what `dataclasses.asdict` and JSON made of them."""
-    fields = {}
-    for name, value in stored.items():
-        default = getattr(defaults, name)
-        fields[name] = restored(default, value) if is_dataclass(default) else value
-    return replace(defaults, **fields)
+    """Rebuild nested dataclasses from what `dataclasses.asdict` and JSON made of them, with every field."""
+    known = vars(defaults).keys()
+    if unknown := stored.keys() - known:
+        raise ValueError(f"it has the unknown fields {sorted(unknown)}")
+    if missing := known - stored.keys():
+        raise ValueError(f"it lacks the fields {sorted(missing)}")
+    nested = {
+        name: restored(default, stored[name]) for name, default in vars(defaults).items() if is_dataclass(default)
+    }
+    return replace(defaults, **stored | nested)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from firegym_agents.bounds import check_number
+from firegym_agents.bounds import check_field
 from firegym_agents.policies.architecture import Architecture
 
 
@@ -26,11 +26,11 @@ class PpoSettings:
     gae_lambda: float = 0.3
     """How far advantages trust what happened over what the critic expects."""
     exploration: float = 0.002
-    """The weight of the bonus for entropy and for using the supply."""
+    """The weight of the bonus for entropy and for using the supply. Map credit has no bonus, and refuses it."""
     credit: Literal["cell", "map"] = "cell"
     """Give each cell its own ratio and the advantage of its surroundings, or the whole map one of each."""
     horizon: int = 64
-    """Ticks after which a training fire is cut short, and the critic prices the rest."""
+    """Ticks after which a training fire is cut short, and the critic estimates the rest."""
     first_head_start: float = 0.375
     """The share of the scenario's head start with which training begins. It grows to the whole."""
     boundary: float = 0.02
@@ -43,9 +43,9 @@ class PpoSettings:
 
     def __post_init__(self) -> None:
         for name, least in (("steps", 1), ("envs", 2), ("rollout", 2), ("epochs", 1), ("horizon", 2), ("interval", 1)):
-            check_number(f"PPO's {name}", getattr(self, name), least, whole=True)
+            check_field(self, name, least, whole=True, prefix="PPO's ")
         for name in ("gamma", "gae_lambda", "exploration", "first_head_start", "boundary", "retardant"):
-            check_number(f"PPO's {name}", getattr(self, name), 0, 1)
-        check_number("PPO's rate", self.rate, 1e-9, 1)
+            check_field(self, name, 0, 1, prefix="PPO's ")
+        check_field(self, "rate", 1e-9, 1, prefix="PPO's ")
         if self.credit not in ("cell", "map"):
             raise ValueError(f"PPO's credit must be 'cell' or 'map', got {self.credit!r}")

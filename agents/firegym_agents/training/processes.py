@@ -11,6 +11,7 @@ from torch import Tensor
 
 from firegym.torch_env import checked_device
 from firegym_agents.one_thread import one_torch_thread
+from firegym_agents.torch_defaults import usual_torch_defaults
 
 Value = TypeVar("Value")
 
@@ -35,7 +36,7 @@ class Processes(NamedTuple):
 
 @contextmanager
 def joined(device_name: str) -> Iterator[Processes]:
-    """Pick this process's device. Torch keeps to one thread meanwhile."""
+    """Pick this process's device. Torch keeps to one thread and to its usual defaults meanwhile."""
     if device_name == "auto":
         device_name = "cuda" if torch.cuda.is_available() else "cpu"
     if device_name == "cuda":
@@ -48,7 +49,7 @@ def joined(device_name: str) -> Iterator[Processes]:
         distributed.init_process_group(distributed.get_default_backend_for_device(device))
     place = (distributed.get_rank(), distributed.get_world_size()) if together else ()
     try:
-        with one_torch_thread():
+        with one_torch_thread(), usual_torch_defaults():
             yield Processes(device, *place)
     finally:
         if together:

@@ -1,8 +1,10 @@
 """A training run's folder: its checkpoint, its policy, its TensorBoard log and its learning curve."""
 
 import time
+from contextlib import ExitStack, closing
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from matplotlib.figure import Figure
 from torch import Tensor
@@ -11,25 +13,51 @@ from firegym.io.files import replacing
 from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.checkpoint import CHECKPOINT_FILE, CURVE_FILE, POLICY_FILE, save_checkpoint
 from firegym_agents.policies.learned import LearnedPolicy
+from firegym_agents.progress import progress_bar
 from firegym_agents.scoring.evaluation import FIRST_VALIDATION_FIRE, evaluate
-from firegym_agents.training.board import Board
+from firegym_agents.training.board import LOG_FILES, Board
+from firegym_agents.training.config import TrainConfig
+from firegym_agents.training.stored_scenario import file_records
 
 
-def validation_points(iterations: int) -> set[int]:
+def _validation_points(iterations: int) -> set[int]:
     """Closer together early on, where the curve is steep."""
     return {max(round(iterations * (n / 10) ** 1.5), 1) for n in range(1, 11)}
 
 
 class Run:
-    """Keeps the record of one run. `notes` hold its "env_id" and "config", and what an earlier `save` added."""
+    """Keeps the record of one run, and shows its progress. Use it in a `with` block.
 
-    def __init__(self, folder: Path, notes: dict[str, Any]) -> None:
-        self.folder, self.notes = folder, notes
-        self.history: list[dict[str, float]] = notes.get("history", [])
-        self._started = time.monotonic() - notes.get("seconds", 0.0)
-        self._cpu_started = time.process_time() - notes.get("cpu_seconds", 0.0)
-        self._board = Board(folder, notes.get("env_steps", 0) + 1)
-        self._begun = "iteration" in notes
+    Args:
+        iterations: How many the whole run has.
+        earlier: The notes of the checkpoint that is resumed. Empty for a new run.
+    """
+
+    def __init__(self, folder: Path, config: TrainConfig, iterations: int, earlier: dict[str, Any]) -> None:
+        self.folder, self._config, self._iterations = folder, config, iterations
+        self.iteration: int = earlier.get("iteration", 0)
+        self.env_steps: int = earlier.get("env_steps", 0)
+        self.history: list[dict[str, float]] = earlier.get("history", [])
+        self._notes = {
+            "env_id": config.scenario.env,
+            "config": asdict(replace(config, scenario=config.scenario.absolute(), out=None, resume=None)),
+            "files": file_records(config.scenario, folder),
+        }
+        self._started = time.monotonic() - earlier.get("seconds", 0.0)
+        self._cpu_started = time.process_time() - earlier.get("cpu_seconds", 0.0)
+        self._begun = bool(earlier)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as opened:
+            opened.callback(self._remove_if_not_begun)
+            self._board = opened.enter_context(closing(Board(self.folder, self.env_steps + 1)))
+            self._bar = opened.enter_context(progress_bar())
+            self._task = self._bar.add_task(str(self.folder), total=self._iterations, completed=self.iteration)
+            self._opened = opened.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._opened.close()
 
     @property
     def seconds(self) -> float:
@@ -40,35 +68,43 @@ class Run:
         """Of training alone, over all threads. Unlike wall time, it hardly depends on what else the machine does."""
         return time.process_time() - self._cpu_started
 
-    def log(self, env_steps: int, figures: dict[str, float]) -> None:
-        self._board.log(env_steps, figures)
+    def advance(self, policy: LearnedPolicy, env_steps: int, figures: dict[str, float]) -> None:
+        """Count an iteration that took `env_steps`, log its figures, and validate the policy if that is due."""
+        self.iteration, self.env_steps = self.iteration + 1, self.env_steps + env_steps
+        self._board.log(self.env_steps, figures)
         self._begun = True
+        if self._config.validation_fires and self.iteration in _validation_points(self._iterations):
+            self._validate(policy)
+        self._bar.advance(self._task)
 
-    def validate(
-        self, policy: LearnedPolicy, env_steps: int, fires: int, arguments: dict[str, Any]
-    ) -> dict[str, float]:
+    def checkpoint_due(self, interval: int) -> bool:
+        return self.iteration % interval == 0 or self.iteration == self._iterations
+
+    def save(self, policy: LearnedPolicy, tensors: dict[str, Tensor]) -> None:
+        """Write the policy by itself, then all that a resumed run needs. So the policy is never the older."""
+        progress = ("iteration", "env_steps", "seconds", "cpu_seconds", "history")
+        notes = self._notes | {name: getattr(self, name) for name in progress}
+        save_checkpoint(self.folder / POLICY_FILE, policy, notes)
+        save_checkpoint(self.folder / CHECKPOINT_FILE, policy, notes, tensors)
+
+    def _validate(self, policy: LearnedPolicy) -> None:
         """Score the policy on held-out fires, and add the point to the learning curve."""
-        numbers = range(FIRST_VALIDATION_FIRE, FIRST_VALIDATION_FIRE + fires)
-        trained_for = self.cpu_seconds
-        outcomes = evaluate(CellAgent(policy), self.notes["env_id"], numbers, **arguments)
+        numbers = range(FIRST_VALIDATION_FIRE, FIRST_VALIDATION_FIRE + self._config.validation_fires)
+        scenario, trained_for = self._config.scenario, self.cpu_seconds
+        outcomes = evaluate(CellAgent(policy), scenario.env, numbers, **scenario.arguments())
         self._cpu_started = time.process_time() - trained_for
         scores = {"cost": float(outcomes.cost.mean()), "contained": float(outcomes.contained.mean())}
-        self.history.append({"env_steps": env_steps, "seconds": self.seconds, "cpu_seconds": trained_for, **scores})
-        self.log(env_steps, {f"validation/{name}": score for name, score in scores.items()})
-        return scores
+        self.history.append(
+            {"env_steps": self.env_steps, "seconds": self.seconds, "cpu_seconds": trained_for, **scores}
+        )
+        self._board.log(self.env_steps, {f"validation/{name}": score for name, score in scores.items()})
+        summary = f"cost {scores['cost']:.2f}, {scores['contained']:.0%} contained"
+        self._bar.update(self._task, description=f"{self.folder}: {summary}")
 
-    def save(self, policy: LearnedPolicy, iteration: int, env_steps: int, tensors: dict[str, Tensor]) -> None:
-        """Write the policy by itself, then all that a resumed run needs. So the policy is never the older."""
-        progress = {"iteration": iteration, "env_steps": env_steps, "seconds": self.seconds, "history": self.history}
-        progress["cpu_seconds"] = self.cpu_seconds
-        save_checkpoint(self.folder / POLICY_FILE, policy, self.notes | progress)
-        save_checkpoint(self.folder / CHECKPOINT_FILE, policy, self.notes | progress, tensors)
-        self._begun |= iteration > 0
-
-    def close(self) -> None:
+    def _remove_if_not_begun(self) -> None:
         """A new run that could not make its first iteration leaves nothing in the way of the next try."""
         if not self._begun:
-            for path in (self.folder / CHECKPOINT_FILE, self.folder / POLICY_FILE, self._board.path):
+            for path in (self.folder / CHECKPOINT_FILE, self.folder / POLICY_FILE, *self.folder.glob(LOG_FILES)):
                 path.unlink(missing_ok=True)
 
     def plot(self) -> None:

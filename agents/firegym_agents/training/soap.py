@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.optim.optimizer import ParamsT
 
+from firegym_agents.torch_defaults import FLOAT32_CPU
+
 _MOMENTUM = 0.9
 _MEMORY = 0.98  # of the covariances and of Adam's squares
 _STEPS_A_BASIS = 5
@@ -29,7 +31,9 @@ class Soap(torch.optim.Optimizer):
 def _direction(gradient: Tensor, state: dict[str, Tensor]) -> Tensor:
     covariances = {"left": gradient @ gradient.T, "right": gradient.T @ gradient}
     if not state:
-        state.update(step=torch.zeros(()), mean=torch.zeros_like(gradient), squares=torch.zeros_like(gradient))
+        state.update(
+            step=torch.zeros((), **FLOAT32_CPU), mean=torch.zeros_like(gradient), squares=torch.zeros_like(gradient)
+        )
         state.update({side: torch.zeros_like(covariance) for side, covariance in covariances.items()})
     state["step"] += 1
     step = int(state["step"])

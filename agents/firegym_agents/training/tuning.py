@@ -14,6 +14,7 @@ import numpy as np
 
 from firegym.io.files import write_atomically
 from firegym.threads import available_threads
+from firegym_agents.mistakes import is_mistake
 from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.hand import Gains, HandPolicy
 from firegym_agents.progress import progress_bar
@@ -26,8 +27,14 @@ def _gains(logarithms: np.ndarray) -> Gains:
     return Gains(*(float(f"{gain:.4g}") for gain in np.exp(logarithms)))
 
 
-def _mean_cost(logarithms: np.ndarray, env_id: str, fires: range, arguments: dict[str, Any]) -> float:
-    return float(evaluate(CellAgent(HandPolicy(_gains(logarithms))), env_id, fires, **arguments).cost.mean())
+def _mean_cost(logarithms: np.ndarray, env_id: str, fires: range, arguments: dict[str, Any]) -> float | str:
+    """Or the message of a user's mistake, since an error leaves a worker without the traceback that marks it as one."""
+    try:
+        return float(evaluate(CellAgent(HandPolicy(_gains(logarithms))), env_id, fires, **arguments).cost.mean())
+    except ValueError as error:
+        if is_mistake(error):
+            return str(error)
+        raise
 
 
 def tune(path: Path, env_id: str, generations: int, population: int, fires: int, seed: int, **arguments: Any) -> None:
@@ -47,7 +54,9 @@ def tune(path: Path, env_id: str, generations: int, population: int, fires: int,
             first, candidates = _FIRST_TUNING_FIRE + generation * fires, search.ask()
             score = partial(_mean_cost, env_id=env_id, fires=range(first, first + fires), arguments=arguments)
             # `map` would cancel these at Ctrl-C, which makes Python 3.11's pool print a traceback as its workers end.
-            costs = [job.result() for job in [workers.submit(score, candidate) for candidate in candidates]]
+            costs: list[Any] = [job.result() for job in [workers.submit(score, candidate) for candidate in candidates]]
+            if mistakes := [cost for cost in costs if isinstance(cost, str)]:
+                raise ValueError(mistakes[0])
             search.tell(candidates, costs)
             write_atomically(path, (json.dumps(asdict(_gains(search.mean)), indent=2) + "\n").encode())
             bar.update(task, advance=1, description=f"tuning: median cost {np.median(costs):.2f}")

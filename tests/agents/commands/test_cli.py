@@ -2,13 +2,14 @@ import json
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from PIL import Image
 from shared_data import SHARED, needs_shared
 
 from firegym import Landscape
-from firegym_agents import load
+from firegym_agents import evaluate, load
 from firegym_agents.cli import main
 
 
@@ -56,16 +57,20 @@ def test_the_trained_agent_leads_on_a_real_landscape(tmp_path):
 
 def test_demo_reads_its_landscape_once(monkeypatch):
     reads = []
+    Path("land.tif").touch()
     monkeypatch.setattr("firegym.load_landscape", lambda path, **_: reads.append(path) or Landscape([[102] * 8] * 8))
     main("demo --iterations 1 --fires 1 --landscape land.tif --supply 100".split())
     assert len(reads) == 1
 
 
-def test_training_ends_with_the_command_that_scores_it_on_its_own_scenario(tmp_path, capsys):
-    main([*"train --iterations 1 --ticks 2 --validation-fires 0 --size 8 --supply 100 --out".split(), "my run"])
+@pytest.mark.parametrize(("folder", "row"), [("my run", "my run"), ("nca", "./nca")])
+def test_training_ends_with_the_command_that_scores_it_on_its_own_scenario(folder, row, tmp_path, capsys):
+    main([*"train --iterations 1 --ticks 2 --validation-fires 0 --size 8 --supply 100 --out".split(), f"./{folder}"])
     main([*shlex.split(capsys.readouterr().out.split("with: firegym")[1]), "--fires", "1"])
     record = json.loads((tmp_path / "runs/benchmark-1/results.json").read_text())
-    assert "my run" in record["agents"] and (record["scenario"]["supply"], record["scenario"]["size"]) == (100, [8, 8])
+    own = evaluate(load(Path(folder)), fires=1, size=8, supply=100)
+    assert record["agents"][row]["by_fire"]["cost"] == own.cost.tolist()
+    assert (record["scenario"]["supply"], record["scenario"]["size"]) == (100, [8, 8])
 
 
 HELP = """

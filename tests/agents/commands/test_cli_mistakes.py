@@ -30,6 +30,7 @@ METHODS = {
     "gradient": f"{TRAIN} --iterations 4 --interval 2 --batch 1 --ticks 4",
     "ppo": f"{TRAIN} --method ppo --ppo.steps 16 --ppo.interval 2 --ppo.envs 2 --ppo.rollout 2",
 }
+TUNE = "tune --population 4 --fires 1"
 WRITERS = ("demo", "train", "train --method ppo", "benchmark", "tune")
 COMMANDS = (*WRITERS, "watch --gif a.gif", "play")
 PLAYERS = ("benchmark --agents", "benchmark --reference", "watch --gif a.gif --agents", "play --agent")
@@ -82,13 +83,7 @@ def files_of_at_most(size):
 @pytest.mark.parametrize(
     ("command", "cause"),
     [
-        ("", "demo, train"),
-        ("trian", "trian"),
-        ("train --rat 1", "--rat"),
-        ("train --rate", "--rate"),
-        ("train --rate fast", "--rate.*fast"),
         ("train --rate nan", "rate must be"),
-        ("train --method sgd", "sgd.*gradient.*ppo"),
         ("train --network.updates 9", "at most 8"),
         ("train --device cuda:99", "not available"),
         ("train --device gpu --method ppo", "not available"),
@@ -96,6 +91,7 @@ def files_of_at_most(size):
         ("train --method ppo --iterations 9 --network.width 8", "ppo does not use --iterations, --network"),
         ("train --ppo.steps 9", "gradient does not use --ppo"),
         ("train --method ppo --ppo.network.reach 1", "reach of at least 2"),
+        ("train --method ppo --ppo.credit map --ppo.exploration 0.1", "map credit has no exploration"),
         ("train --method ppo --supply 0", "nothing to learn"),
         (f"train --seed {10**400}", "seed must be"),
         ("demo --fires 1000001", "fires must be"),
@@ -114,6 +110,53 @@ def files_of_at_most(size):
 def test_a_bad_option(command, cause, capsys):
     refused(command, cause)
     assert capsys.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("", "demo"),
+        ("trian", "trian"),
+        ("train --rat 1", "--rat"),
+        ("train --rate fast", "fast"),
+        ("train --method a", "ppo"),
+    ],
+)
+def test_what_cannot_be_parsed_gets_the_parsers_message(command, named, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(command.split())
+    assert named in capsys.readouterr().err and everything() == {}
+
+
+def test_play_with_no_display_points_to_watch(monkeypatch):
+    monkeypatch.setattr("firegym_agents.playground.has_display", lambda: False)
+    refused("play", "no display.*firegym watch")
+
+
+@pytest.mark.parametrize(
+    ("line", "error"),
+    [("raise ValueError('mine')", ValueError), ("raise RuntimeError", RuntimeError), ("seen.reshape(7)", ValueError)],
+)
+def test_a_bug_in_a_policy_keeps_its_traceback(line, error, monkeypatch):
+    Path("buggy.py").write_text(f"class Policy:\n    def predict(self, seen, *_, **__): {line}")
+    monkeypatch.syspath_prepend(Path.cwd())
+    monkeypatch.delitem(sys.modules, "buggy", raising=False)
+    with pytest.raises(error):
+        main("benchmark --agents buggy:Policy --size 8 --fires 1".split())
+
+
+@pytest.mark.parametrize(
+    ("target", "wrong", "error"),
+    [
+        ("agent._checked", lambda _: np.ones((0, 0, 0)), ValueError),
+        ("learned._SHARPNESS", torch.ones(0, 1), RuntimeError),
+    ],
+    ids=["numpy", "torch"],
+)
+def test_a_bug_of_our_own_keeps_its_traceback(target, wrong, error, monkeypatch):
+    monkeypatch.setattr(f"firegym_agents.policies.{target}", wrong)
+    with pytest.raises(error):
+        main("benchmark --agents nca --size 8 --fires 1".split())
 
 
 @pytest.mark.parametrize(("option", "start"), [("--rate -1", "rate must be"), ("--ppo.envs 1", "PPO's envs must be")])
@@ -150,7 +193,7 @@ def test_a_bad_raster(command):
     refused(f"{command} --landscape grass.tif --size 17", "does not fit")
 
 
-@pytest.mark.parametrize("command", ["train", "train --method ppo", "benchmark", "watch --gif a.gif"])
+@pytest.mark.parametrize("command", ["train", "train --method ppo", "benchmark", "watch --gif a.gif", TUNE])
 def test_a_job_that_fails_at_its_first_fire_leaves_nothing(command, monkeypatch):
     rain = {"weather": firegym.Weather(dead_moisture=0.5), "size": 8}
     monkeypatch.setattr("firegym_agents.options.ScenarioOptions.arguments", lambda _: rain)
@@ -200,6 +243,11 @@ def test_a_gif_that_does_not_fit_on_the_disk_is_not_left_in_part():
         refused(f"{command} a.gif", "a.gif: File too large")
 
 
+def test_torch_running_out_of_memory(monkeypatch):
+    monkeypatch.setattr("firegym_agents.policies.agent._checked", lambda _: torch.empty(2**60, dtype=torch.uint8))
+    refused("benchmark --size 8", "out of memory")
+
+
 def test_running_out_of_memory(monkeypatch):
     monkeypatch.setattr("firegym.fires.Fires.allocate", lambda *_: np.empty(2**60, np.uint8))
     refused("benchmark", "out of memory")
@@ -232,6 +280,7 @@ def assert_same_run(folder, reference):
         assert [event.step for event in ours.Scalars(tag)] == [event.step for event in theirs.Scalars(tag)]
 
 
+@pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
 @every_method
 @pytest.mark.parametrize(("owner", "name", "fatal_call"), [(Run, "save", 3), (Board, "log", 4)])
 def test_a_run_that_fills_the_disk_resumes(method, owner, name, fatal_call, finished, monkeypatch):

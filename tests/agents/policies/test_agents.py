@@ -1,5 +1,6 @@
 import json
 import pickle
+from importlib.metadata import version
 
 import gymnasium as gym
 import numpy as np
@@ -16,6 +17,7 @@ from firegym_agents.policies.fire_policy import MAX_UPDATES
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.scoring.forecast import forecast_quality
 from firegym_agents.scoring.planner import plan
+from firegym_agents.versions import FIRE_SET_VERSION
 
 CELL_AGENTS = [name for name in AGENTS if name not in ("none", "spray")]
 HEAT, BURNED = CHANNELS.index("heat"), CHANNELS.index("burned")
@@ -137,6 +139,37 @@ def test_a_checkpoint_comes_back_whole(saved, observations):
     assert np.array_equal(load(path.parent).predict(observations)[0], CellAgent(policy).predict(observations)[0])
 
 
+def test_a_checkpoint_says_what_wrote_it(saved):
+    notes = load_checkpoint(saved[0])[1]
+    assert (notes["package_version"], notes["fire_set_version"]) == (version("firegym"), FIRE_SET_VERSION)
+
+
+def test_a_policy_loads_wherever_the_planes_that_it_reads_exist(saved, observations):
+    path, policy = saved
+    save_checkpoint(path, policy, {"channels": ["smoke", *(name for name in reversed(CHANNELS) if name != "burned")]})
+    assert np.array_equal(load(path).predict(observations)[0], CellAgent(policy).predict(observations)[0])
+
+
+@pytest.mark.parametrize("name", CELL_AGENTS)
+def test_a_policy_reads_the_planes_that_it_says_and_no_others(name, observations):
+    agent, noise = load(name), np.random.default_rng(0).random(observations[:, 0].shape)
+
+    def counts(plane):
+        changed = observations.copy()
+        changed[:, CHANNELS.index(plane)] = noise
+        return not np.array_equal(agent.predict(changed)[1], agent.predict(observations)[1])
+
+    assert set(filter(counts, CHANNELS)) == set(agent.policy.planes_read)
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_further_planes_change_nothing_and_fewer_are_refused(name, observations):
+    agent, more = load(name), np.concatenate([observations, observations[:, :2]], 1)
+    np.testing.assert_equal(agent.predict(more), agent.predict(observations))
+    with pytest.raises(ValueError, match="10 or more"):
+        agent.predict(observations[:, :9])
+
+
 @pytest.mark.parametrize("length", [0, 5, 200, -1])
 def test_a_truncated_checkpoint_is_refused(saved, length):
     saved[0].write_bytes(saved[0].read_bytes()[:length])
@@ -148,7 +181,8 @@ def test_a_truncated_checkpoint_is_refused(saved, length):
     ("change", "cause"),
     [
         ({"format_version": 2}, "format version 2"),
-        ({"channels": ["fuel"]}, "channels"),
+        ({"channels": [name for name in CHANNELS if name != "ember"]}, "plane 'ember'.*channels"),
+        ({"channels": [*CHANNELS, "smoke"], "planes_read": ["smoke"]}, "plane 'smoke'.*do not observe"),
         ({"architecture": {"hidden": 5}}, "size mismatch"),
     ],
 )

@@ -8,6 +8,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from firegym import Scenario, TorchEnv
 from firegym_agents import Architecture, LossWeights, ScenarioOptions, TrainConfig, evaluate, load, train
+from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.checkpoint import load_checkpoint
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.scoring.evaluation import FIRST_VALIDATION_FIRE
@@ -31,11 +32,14 @@ def weights(folder):
     ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device"))],
 )
 def test_training_learns_to_contain_small_fires(tmp_path, device):
-    small = ScenarioOptions(size=(32,), head_start=24)
-    budget = {"iterations": 80, "curriculum": 10, "batch": 4, "ticks": 24, "interval": 100}
+    small = ScenarioOptions(size=(32,), head_start=12)
+    budget = {"iterations": 100, "curriculum": 10, "batch": 4, "ticks": 24, "interval": 100}
     folder = train(replace(TINY, scenario=small, device=device, out=tmp_path, **budget))
-    trained, idle = (evaluate(load(agent), fires=16, **small.arguments()) for agent in (folder, "none"))
-    assert trained.cost.mean() < 0.7 * idle.cost.mean() and trained.contained.any()
+    torch.manual_seed(TINY.seed)
+    agents = load(folder), CellAgent(LearnedPolicy(TINY.network)), load("none")
+    trained, untrained, idle = (evaluate(agent, fires=32, **small.arguments()) for agent in agents)
+    assert trained.cost.mean() < 0.3 * idle.cost.mean() and trained.cost.mean() < 0.5 * untrained.cost.mean()
+    assert trained.contained.mean() >= max(0.6, untrained.contained.mean() + 0.3)
 
 
 def test_a_run_leaves_its_record_and_is_never_overwritten(tmp_path, monkeypatch):
@@ -121,7 +125,7 @@ def test_the_rewards_weights_reach_the_validation_and_stay_with_the_run(tmp_path
 
 
 @pytest.mark.parametrize(
-    ("field", "bad"), [("method", "sgd"), ("scenario", "FireLine-v0"), ("validation_fires", 10**12)]
+    ("field", "bad"), [("method", "sgd"), ("scenario", "FireLine-v0"), ("validation_fires", 10**12), ("batch", 8.0)]
 )
 def test_a_bad_configuration_is_named(field, bad):
     with pytest.raises(ValueError, match=field):

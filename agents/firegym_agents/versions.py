@@ -1,0 +1,6 @@
+"""What stored results and checkpoints say of their origin."""
+
+from importlib.metadata import version
+
+PACKAGE_VERSION = version("firegym")
+FIRE_SET_VERSION = 1  # raise it if a fire's number ever comes to mean another fire under the same env id
