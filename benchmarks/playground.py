@@ -19,7 +19,7 @@ from firegym_agents.playground.state import Playground
 
 
 def frame_seconds(agent: str, size: int, speed: int, whole_map: bool, frames: int) -> np.ndarray:
-    """The time that each frame takes. Every fire runs to its end or its time limit, and then the next is dealt."""
+    """The time that each frame takes. Every fire runs to its end or its time limit, and then the next starts."""
     state = Playground("FireLine-v0", agent, 0, size=size)
     state.speed = speed
     app = App(state)

@@ -199,7 +199,7 @@ class Case:
                 changing = self.rng.integers(len(self.maps), size=self.count - len(self.held))
                 self.step(self.maps[np.concatenate([self.held, changing])])
         except Exception as error:
-            if self.step is None and "no fire can be dealt" in str(error):
+            if self.step is None and "no fire can be started" in str(error):
                 return 0
             error.add_note(self.name)
             raise

@@ -20,7 +20,7 @@ from firegym_agents.training.processes import Processes
 CPU = torch.device("cpu")
 LATE = 1000  # an iteration past the curriculum
 KINDS = {
-    "the fire, forward and backward": ("_Tick", "_TickBackward"),
+    "the fire, forward and backward": ("_Fused", "_FusedBackward"),
     "matrix products": ("aten::mm", "aten::addmm"),
     "gathering and copying cells": ("aten::index", "aten::gather", "aten::scatter", "aten::cat", "aten::copy_"),
 }

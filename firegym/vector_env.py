@@ -154,7 +154,7 @@ class FireVectorEnv(PlaysScenario, VectorEnv):
     def elapsed_steps(self, steps: ArrayLike) -> None:
         self.batch.fires.field("steps")[:] = steps
 
-    @property
+    @property  # type: ignore[misc]
     def np_random(self) -> tuple[np.random.Generator, ...]:  # type: ignore[override]
         return tuple(self._generators)
 

@@ -1,6 +1,7 @@
 """A benchmark's results as a table, JSON, plots and a GIF."""
 
 import json
+import math
 import platform
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -19,8 +20,9 @@ from rich.text import Text
 from firegym.gif import write_gif
 from firegym.io.files import write_atomically
 from firegym.scenario import registered_scenario
-from firegym_agents.scoring.results import BOOTSTRAP_SEED, CONFIDENCE, FIRE_SET_VERSION, RESAMPLES, Estimate, Results
+from firegym_agents.scoring.results import BOOTSTRAP_SEED, CONFIDENCE, RESAMPLES, Estimate, Results
 from firegym_agents.scoring.watching import side_by_side
+from firegym_agents.versions import FIRE_SET_VERSION
 
 # For each measure: its heading, its unit, and how it is printed.
 _MEASURES = {
@@ -34,10 +36,11 @@ _PACKAGES = ("firegym", "gymnasium", "numba", "numpy", "scipy", "stable-baseline
 
 def _title(results: Results) -> str:
     """It names the settings that are not the id's own, since costs under other weights do not compare."""
-    usual = vars(registered_scenario(results.env_id)[0])
+    scenario, limit = registered_scenario(results.env_id)
+    usual = vars(scenario) | {"max_episode_steps": -1 if limit == math.inf else limit}
     changed = [
         f", {name}={setting:g}" if isinstance(setting, Real) else f", given {name}"
-        for name, setting in vars(results.scenario).items()
+        for name, setting in results.arguments.items()
         if name != "size" and setting != usual[name]
     ]
     height, width = results.scenario.shape
@@ -74,7 +77,7 @@ def as_json(results: Results, notes: Mapping[str, Any] | None = None) -> str:
     }
     record = {
         "env_id": results.env_id,
-        "scenario": vars(results.scenario) | {"size": results.scenario.shape},
+        "scenario": results.arguments | {"size": results.scenario.shape},
         "fire_set_version": FIRE_SET_VERSION,
         "fires": results.fires,
         "reference": results.reference,
@@ -138,4 +141,4 @@ def save(
     write_atomically(record, as_json(results, {**(notes or {}), "gif_fire": fire if shown else None}).encode())
     plot(results, folder)
     if shown:
-        write_gif(folder / "fire.gif", side_by_side(results.env_id, shown, fire=fire, **vars(results.scenario)))
+        write_gif(folder / "fire.gif", side_by_side(results.env_id, shown, fire=fire, **results.arguments))

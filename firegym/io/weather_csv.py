@@ -54,13 +54,13 @@ def load_weather(
         rows = dict(_rows(Path(path).read_text(encoding="utf-8-sig", errors="replace").split("\n")))
         if not rows:
             raise ValueError("there are no rows of weather below the header")
-        spells = [_weather(line, row, to_midflame, fixed) for line, row in rows.items()]
+        periods = [_weather(line, row, to_midflame, fixed) for line, row in rows.items()]
         stamps = {line: _stamp(row) for line, row in rows.items()}
         if minutes_per_row is None and len(set(stamps.values())) > 1:
-            return dict(zip(elapsed_minutes(stamps), spells, strict=True))
+            return dict(zip(elapsed_minutes(stamps), periods, strict=True))
     except (ValueError, csv.Error) as error:
         raise ValueError(f"{path}: {error}") from None
-    return {index * (minutes_per_row or 60.0): spell for index, spell in enumerate(spells)}
+    return {index * (minutes_per_row or 60.0): period for index, period in enumerate(periods)}
 
 
 def _rows(lines: list[str]) -> Iterator[tuple[int, Row]]:
@@ -86,7 +86,7 @@ def _rows(lines: list[str]) -> Iterator[tuple[int, Row]]:
 
 
 def _key(column: str) -> str:
-    """Return one spelling for m_1h, M 1h and m1h (%)."""
+    """Return one perioding for m_1h, M 1h and m1h (%)."""
     return re.sub(r"\(%\)|[\W_]", "", column.lower())
 
 

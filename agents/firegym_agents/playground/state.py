@@ -167,7 +167,7 @@ class Playground:
         name = "yours"
         if isinstance(agent, str | os.PathLike):
             name = str(agent) if agent in firegym_agents.AGENTS else f"file {Path(agent).stem}"
-            agent = firegym_agents.load(os.fspath(agent))
+            agent = firegym_agents.load(agent if isinstance(agent, str) else Path(agent))
         elif not hasattr(agent, "predict"):
             raise ValueError(f"agent must be a name, a path or an object with predict(), got {agent!r}")
         self.agents = {shipped: self.agents[shipped] for shipped in firegym_agents.AGENTS} | {name: agent}

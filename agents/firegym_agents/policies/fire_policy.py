@@ -6,31 +6,44 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from firegym import CHANNELS
 from firegym.backends.torch.neighbours import most_around
 from firegym.physics.rule import FULL_FLAME
 from firegym_agents.nca import NCA
-from firegym_agents.perception import AwakeCells, turned
+from firegym_agents.perception import CENTRE, AwakeCells, turned
+from firegym_agents.policies.observation import by_name
 
 RISK, REQUEST, FIRST_MEMORY = 0, 1, 2  # channels of a cell's state
-SENSES = ("fuel", "heat", "moisture", "ember", "retardant", "rate", "value", "eccentricity")
+_SENSED_PLANES = ("fuel", "heat", "moisture", "ember", "retardant", "rate", "value")
+SENSES = (*_SENSED_PLANES, "eccentricity")  # in the order of the trained weights
 MAX_UPDATES = 8  # a tick, counting those that pass the waking signal on
 
 
-class Sight(NamedTuple):
+class Views(NamedTuple):
+    """The four numbers that a cell perceives of one quantity. The slopes are along and across the push."""
+
+    own: Tensor
+    along: Tensor
+    across: Tensor
+    laplacian: Tensor
+
+
+class Percepts(NamedTuple):
     """What the awake cells sense in a tick."""
 
     layout: AwakeCells
-    senses: Tensor  # (4, SENSES, M): a cell's own value, its slope along and across the push, and its Laplacian
+    senses: Tensor  # (Views, SENSES, M)
     heading: tuple[Tensor, Tensor]  # the push's direction, east and north, each (M, 1)
 
+    def of(self, sense: str) -> Views:
+        return Views(*self.senses[:, SENSES.index(sense)])
 
-class Thought(NamedTuple):
-    """The state of the awake cells after a tick."""
+
+class HiddenState(NamedTuple):
+    """The channels of the awake cells after a tick: risk, request and memory."""
 
     layout: AwakeCells
     cells: Tensor  # (M, channels)
-    remembered: Tensor | None = None  # the same cells before the tick
+    previous: Tensor | None = None  # the same cells before the tick
 
 
 class FirePolicy(nn.Module):
@@ -51,21 +64,26 @@ class FirePolicy(nn.Module):
         self.nca, self.channels, self.reach, self.updates = nca, channels, reach, updates
         self.burning_sleep = burning_sleep
 
-    def think(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
-        """One tick's updates of `cells`, given the parts of a `Sight`."""
+    @property
+    def planes_read(self) -> tuple[str, ...]:
+        """The planes of the observation that it needs."""
+        return (*_SENSED_PLANES, "push_east", "push_north", *(["burned"] if self.burning_sleep else []))
+
+    def update(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
+        """One tick's updates of `cells`, given the parts of `Percepts`."""
         raise NotImplementedError
 
     def sense(self, name: str, around: Tensor) -> Tensor:
-        """How a cell feels one plane of the observation, before it compares its neighbours."""
+        """How a cell scales one plane of the observation, before it compares its neighbours."""
         return around
 
     def share(self, written: Tensor) -> Tensor:
         """The risk or the request, from 0 to 1, that a value in its channel stands for."""
         return written
 
-    def perceive(self, planes: Sequence[Tensor]) -> Sight:
+    def perceive(self, planes: Sequence[Tensor]) -> Percepts:
         """Find the awake cells in the observation's planes, each (B, H, W), and what they sense."""
-        seen = dict(zip(CHANNELS, planes, strict=True))
+        seen = by_name(planes)
         near = seen["heat"].bool()
         for _ in range(self.reach):
             near = most_around(near)
@@ -74,24 +92,26 @@ class FirePolicy(nn.Module):
 
         east, north = layout.around(seen["push_east"]), layout.around(seen["push_north"])
         eccentricity = (east * east + north * north).sqrt()
-        length = eccentricity[4] + 1e-6
-        heading = (east[4] + 1e-6) / length, north[4] / length  # east, where nothing pushes
-        felt = [*(self.sense(name, layout.around(seen[name])) for name in SENSES[:-1]), eccentricity]
-        filters = torch.cat([torch.eye(9, device=east.device)[4:5], self.nca.filters.flatten(1)])
-        own, *views = torch.stack([filters @ around for around in felt], 1)
+        length = eccentricity[CENTRE] + 1e-6
+        heading = (east[CENTRE] + 1e-6) / length, north[CENTRE] / length  # east, where nothing pushes
+        sensed = [*(self.sense(name, layout.around(seen[name])) for name in _SENSED_PLANES), eccentricity]
+        filters = torch.cat(
+            [torch.eye(9, dtype=east.dtype, device=east.device)[CENTRE, None], self.nca.filters.flatten(1)]
+        )
+        own, *views = torch.stack([filters @ around for around in sensed], 1)
         senses = torch.stack([own, *turned(views, heading)])
-        return Sight(layout, senses, (heading[0][:, None], heading[1][:, None]))
+        return Percepts(layout, senses, (heading[0][:, None], heading[1][:, None]))
 
-    def forward(self, planes: Sequence[Tensor], before: Thought | Tensor | None = None) -> Thought:
-        """One tick, from the observation's planes and the last tick's thought or its grids (B, C, H, W)."""
+    def forward(self, planes: Sequence[Tensor], before: HiddenState | Tensor | None = None) -> HiddenState:
+        """One tick, from the observation's planes and the last tick's hidden state or its grids (B, C, H, W)."""
         layout, senses, heading = self.perceive(planes)
         if before is None:
             cells = senses.new_zeros(len(layout.indices), self.channels)
-        elif isinstance(before, Thought):
+        elif isinstance(before, HiddenState):
             cells = layout.inherit(before.layout, before.cells)
         else:
             cells = layout.take(before)
-        return Thought(layout, self.think(layout, cells, senses, heading), cells)
+        return HiddenState(layout, self.update(layout, cells, senses, heading), cells)
 
-    def action(self, thought: Thought) -> Tensor:
-        return thought.layout.put(self.share(thought.cells[:, REQUEST : REQUEST + 1]))[:, 0]
+    def action(self, hidden: HiddenState) -> Tensor:
+        return hidden.layout.put(self.share(hidden.cells[:, REQUEST : REQUEST + 1]))[:, 0]

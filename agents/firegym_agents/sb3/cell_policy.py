@@ -3,18 +3,16 @@
 from dataclasses import dataclass, field
 
 import torch.nn.functional as F
-from firegym.task import true_value
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from firegym import CHANNELS
 from firegym.physics.rule import FULL_FLAME
 from firegym_agents.perception import AwakeCells
-from firegym_agents.policies.fire_policy import RISK, Sight
+from firegym_agents.policies.fire_policy import RISK, Percepts
+from firegym_agents.policies.observation import by_name
 from firegym_agents.sb3.distribution import at_cells, sum_by_grid
 from firegym_agents.sb3.policy import NcaPolicy
 
-_BURNED, _VALUE = CHANNELS.index("burned"), CHANNELS.index("value")
 # The risk channel learns the critic's value, so that an exported actor can show where most is at stake.
 _HALF_RISK, _RISK_WEIGHT = 0.03, 0.3  # a share of `front_cost`, and a weight beside the entropy's
 
@@ -23,13 +21,13 @@ _HALF_RISK, _RISK_WEIGHT = 0.03, 0.3  # a share of `front_cost`, and a weight be
 class Tick:
     """One tick of all envs. Tensors have a number for each awake cell, and no whole map is kept."""
 
-    sight: Sight
+    percepts: Percepts
     asked: Tensor
     log_probs: Tensor
     values: Tensor
     caught: Tensor
-    value_burned: Tensor  # so far, one number for each map
     newly_caught: Tensor = field(init=False)
+    value_burned: Tensor = field(init=False)  # in this tick, one number for each map
     returns: Tensor = field(init=False)
     advantages: Tensor = field(init=False)
 
@@ -43,16 +41,15 @@ class CellCreditPolicy(NcaPolicy):
         super()._build(lr_schedule)
 
     def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tick, Tensor]:  # type: ignore[override]
-        sight = self.look(obs)
-        drops = self.decide(sight)
+        percepts = self.perceive(obs)
+        drops = self.decide(percepts)
         actions = drops.get_actions(deterministic)
-        asked, caught = at_cells(sight.layout, actions), caught_fire(sight.layout, obs)
-        value_burned = (true_value(obs[:, _VALUE]) * obs[:, _BURNED]).sum((1, 2))
-        tick = Tick(sight, asked, drops.cell_log_prob(asked), self.critic(sight), caught, value_burned)
-        return actions, tick, sum_by_grid(sight.layout, tick.log_probs)
+        asked, caught = at_cells(percepts.layout, actions), caught_fire(percepts.layout, obs)
+        tick = Tick(percepts, asked, drops.cell_log_prob(asked), self.critic(percepts), caught)
+        return actions, tick, sum_by_grid(percepts.layout, tick.log_probs)
 
-    def evaluate_actions(self, obs: Sight, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
-        cells, values = self.think(obs), self.critic(obs)
+    def evaluate_actions(self, obs: Percepts, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
+        cells, values = self.update(obs), self.critic(obs)
         drops, at_stake = self.decide(obs, cells), -values.detach() / self.front_cost
         risk_error = F.binary_cross_entropy_with_logits(
             self.actor.logit(cells[:, RISK]), at_stake / (at_stake + _HALF_RISK), reduction="none"
@@ -62,4 +59,4 @@ class CellCreditPolicy(NcaPolicy):
 
 def caught_fire(layout: AwakeCells, observations: Tensor) -> Tensor:
     """How far each cell has caught fire, from 0 to 1. At 1 it is past saving, though most of it has yet to burn."""
-    return (at_cells(layout, observations[:, _BURNED]) / FULL_FLAME).clamp(max=1)
+    return (at_cells(layout, by_name(observations.unbind(1))["burned"]) / FULL_FLAME).clamp(max=1)

@@ -5,29 +5,32 @@ is put where it arose, and returns are handed back along the front's path. They 
 A cell's advantage is how much better than expected the front around it turned out.
 """
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator
 from functools import reduce
 from typing import Any
 
 import numpy as np
 import torch
-from firegym.task import Task, granted_share, request, true_value
 from stable_baselines3.common.buffers import RolloutBuffer
 from stable_baselines3.common.type_aliases import RolloutBufferSamples
 from torch import Tensor
 
 from firegym import Scenario
 from firegym.backends.torch.neighbours import pick
+from firegym.core.observation import worth_of
+from firegym.core.suppression import granted_share, request
 from firegym_agents.perception import AwakeCells
-from firegym_agents.policies.fire_policy import SENSES, Sight
+from firegym_agents.policies.fire_policy import Percepts
+from firegym_agents.policies.observation import by_name
 from firegym_agents.sb3.cell_policy import Tick, caught_fire
 from firegym_agents.sb3.critic import exposure
 from firegym_agents.sb3.distribution import sum_by_grid
+from firegym_agents.sb3.training_env import calling_algorithm, scenario_of
+from firegym_agents.torch_defaults import FLOAT32_CPU
 
 CREDIT_RADIUS = 2  # cells: a drop answers for the front within this distance
-_VALUE = SENSES.index("value")
 # Which cells of the front count as a cell's parents. A front moves less than a cell a tick, so mostly the cell's own.
-_PARENTS = torch.tensor([[[1.0, 1.0, 1.0], [1.0, 4.0, 1.0], [1.0, 1.0, 1.0]]])
+_PARENTS = torch.tensor([[[1.0, 1.0, 1.0], [1.0, 4.0, 1.0], [1.0, 1.0, 1.0]]], **FLOAT32_CPU)
 _SMOULDERING = 0.001  # an exposed cell's claim on the reward beside one that caught, for ticks in which none did
 
 
@@ -36,13 +39,13 @@ def _shared_out(layout: AwakeCells, totals: Tensor, weights: Tensor) -> Tensor:
     return totals[layout.grids] * (weights / (sum_by_grid(layout, weights) + 1e-20)[layout.grids])
 
 
-def _handed_to_parents(sight: Sight, owed: Tensor) -> Tensor:
+def _handed_to_parents(percepts: Percepts, owed: Tensor) -> Tensor:
     """Split what each cell owes among the exposed cells in its 3×3."""
 
     def around(cells: Tensor) -> Tensor:
-        return sight.layout.filter(cells[:, None], _PARENTS.to(cells))[0][:, 0]
+        return percepts.layout.filter(cells[:, None], _PARENTS.to(cells))[0][:, 0]
 
-    exposed = exposure(sight)
+    exposed = exposure(percepts)
     return exposed * around(owed / (around(exposed) + 1e-20))
 
 
@@ -58,12 +61,23 @@ def _summed_nearby(layout: AwakeCells, cells: Tensor) -> Tensor:
     return reduce(torch.add, reduce(torch.add, squares))
 
 
+def _value_burned(before: np.ndarray, planes: dict[str, np.ndarray]) -> Tensor:
+    """On each map, since the plane `burned` was `before`. Only the few cells that changed are looked up."""
+    changed = np.unravel_index(np.flatnonzero(planes["burned"] != before), before.shape)
+    newly, shown = (
+        torch.from_numpy(planes["burned"][changed] - before[changed]),
+        torch.from_numpy(planes["value"][changed]),
+    )
+    return newly.new_zeros(len(before)).index_add(0, torch.from_numpy(changed[0]), worth_of(shown) * newly)
+
+
 class CellCreditBuffer(RolloutBuffer):
     """Holds the `Tick`s of a `CellCreditPolicy`. Each is one minibatch, so `batch_size` must be the number of envs."""
 
-    def __init__(self, *given: Any, task: Sequence[float] = Scenario().task, **arguments: Any) -> None:
-        """`task` is that of the env's scenario."""
-        self.task = Task(*task)
+    scenario: Scenario  # of the env, as it was when the last rollout ended
+
+    def __init__(self, *given: Any, task: object = None, **arguments: Any) -> None:
+        """A stored model may pass the `task` that it was saved with. The costs always come from the env."""
         super().__init__(*given, **arguments)
 
     def reset(self) -> None:
@@ -76,19 +90,26 @@ class CellCreditBuffer(RolloutBuffer):
     def add(self, obs: Any, action: Any, reward: Any, episode_start: Any, value: Any, log_prob: Any) -> None:
         if not isinstance(value, Tick):
             raise ValueError("CellCreditBuffer works only with CellCreditPolicy")
+        planes = by_name(obs.swapaxes(0, 1))
         if self.ticks:
             last = self.ticks[-1]
-            last.newly_caught = (caught_fire(last.sight.layout, self.to_torch(obs, copy=False)) - last.caught).relu()
+            last.newly_caught = (caught_fire(last.percepts.layout, self.to_torch(obs, copy=False)) - last.caught).relu()
+            last.value_burned = _value_burned(self._burned, planes).to(self.device)
+        self._burned: np.ndarray = planes["burned"].copy()
         self.ticks.append(value)
         self.rewards[self.pos], self.episode_starts[self.pos] = reward, episode_start
         self.pos += 1
         self.full = self.pos == self.buffer_size
 
     def compute_returns_and_advantage(self, last_values: Tensor, dones: np.ndarray) -> None:
+        algorithm = calling_algorithm()
+        if not (algorithm and algorithm.env):
+            raise ValueError("CellCreditBuffer works only inside an SB3 algorithm, from whose env it reads the costs")
+        self.scenario = scenario_of(algorithm.env)
         rewards, starts = self.to_torch(self.rewards), self.to_torch(self.episode_starts)
         rewards[-1] += self.gamma * last_values[:, 0] * self.to_torch(~dones)
         for step, tick in reversed(list(enumerate(self.ticks))):
-            layout = tick.sight.layout
+            layout = tick.percepts.layout
             # Where no next tick is stored, only the map's total is known. It is shared as the critic expected.
             tick.returns = _shared_out(layout, rewards[step], -tick.values)
             if step + 1 < len(self.ticks):
@@ -98,29 +119,31 @@ class CellCreditBuffer(RolloutBuffer):
             self.values[step] = sum_by_grid(layout, tick.values).cpu().numpy()
             self.returns[step] = sum_by_grid(layout, tick.returns).cpu().numpy()
 
-    def _placed(self, tick: Tick, rewards: Tensor, following: Tick) -> Tensor:
+    def _placed(self, tick: Tick, rewards: Tensor) -> Tensor:
         """Each cell's part of the reward. Its value is charged as it catches, and refunded as the env charges it."""
-        layout, task = tick.sight.layout, self.task
-        doses = request(tick.asked, task)
-        doses = doses * granted_share(sum_by_grid(layout, doses), task)[layout.grids]
-        lost = task.burned_weight * true_value(tick.sight.senses[0, _VALUE]) * tick.newly_caught
-        spent = task.retardant_weight * doses
+        layout, scenario = tick.percepts.layout, self.scenario
+        doses = request(tick.asked, scenario.dose_rate)
+        doses = doses * granted_share(sum_by_grid(layout, doses), scenario.supply)[layout.grids]
+        lost = scenario.burned_weight * worth_of(tick.percepts.of("value").own) * tick.newly_caught
+        spent = scenario.retardant_weight * doses
         # The boundary's charge, and whatever a wrapper adds.
-        rest = rewards + task.burned_weight * (following.value_burned - tick.value_burned) + sum_by_grid(layout, spent)
-        return _shared_out(layout, rest, tick.newly_caught + _SMOULDERING * exposure(tick.sight)) - lost - spent
+        rest = rewards + scenario.burned_weight * tick.value_burned + sum_by_grid(layout, spent)
+        return _shared_out(layout, rest, tick.newly_caught + _SMOULDERING * exposure(tick.percepts)) - lost - spent
 
     def _traced_returns(self, tick: Tick, rewards: Tensor, following: Tick) -> Tensor:
-        layout = tick.sight.layout
+        layout = tick.percepts.layout
         future = following.values.lerp(following.returns, self.gae_lambda)
-        future = layout.inherit(following.sight.layout, future[:, None])[:, 0]
-        now = self._placed(tick, rewards, following)
-        return _handed_to_parents(tick.sight, now + self.gamma * future)
+        future = layout.inherit(following.percepts.layout, future[:, None])[:, 0]
+        now = self._placed(tick, rewards)
+        return _handed_to_parents(tick.percepts, now + self.gamma * future)
 
     def get(self, batch_size: int | None = None) -> Generator[RolloutBufferSamples, None, None]:
         if batch_size != self.n_envs or self.buffer_size < 2:
             raise ValueError(f"CellCreditBuffer needs PPO with batch_size={self.n_envs} and n_steps of at least 2")
         # The last tick's credit has no place, so it is left out.
-        for step in np.random.default_rng(int(torch.randint(2**62, ()))).permutation(self.buffer_size - 1):
+        for step in np.random.default_rng(int(torch.randint(2**62, (), device="cpu"))).permutation(
+            self.buffer_size - 1
+        ):
             tick = self.ticks[step]
-            sight: Any = tick.sight
-            yield RolloutBufferSamples(sight, tick.asked, tick.values, tick.log_probs, tick.advantages, tick.returns)
+            percepts: Any = tick.percepts
+            yield RolloutBufferSamples(percepts, tick.asked, tick.values, tick.log_probs, tick.advantages, tick.returns)

@@ -1,4 +1,4 @@
-"""Play numbered fires, which no seed deals, so that every agent meets the same ones and none has trained on them."""
+"""Play numbered fires, which no seed gives, so that every agent meets the same ones and none has trained on them."""
 
 import threading
 from collections.abc import Callable, Sequence, Sized
@@ -65,7 +65,12 @@ def evaluate(
     def make(fires: int) -> VectorEnv:
         if wrapped:
             return SyncVectorEnv([lambda: gym.make(env_id, **arguments)])
-        native = {"autoreset_mode": AutoresetMode.DISABLED, "ended_wait": True, "copy": False, "num_threads": 1}
+        native: dict[str, Any] = {
+            "autoreset_mode": AutoresetMode.DISABLED,
+            "ended_wait": True,
+            "copy": False,
+            "num_threads": 1,
+        }
         return gym.make_vec(env_id, fires, **native | arguments)
 
     def play(share: slice) -> list[Outcomes]:
@@ -92,7 +97,8 @@ def evaluate(
 
 
 def _play(agent: Agent, envs: VectorEnv, numbers: Sequence[int]) -> Outcomes:
-    observations, info = envs.reset(seed=list(numbers), options={"fire": numbers if len(numbers) > 1 else numbers[0]})
+    # The seed is for wrappers that draw numbers of their own.
+    observations, info = envs.reset(seed=numbers[0], options={"fire": numbers if len(numbers) > 1 else numbers[0]})
     cost, actions = np.zeros(len(numbers)), np.zeros(envs.action_space.shape or (), envs.action_space.dtype)
     shown, state = np.arange(len(numbers)), None
     for tick in count():

@@ -36,19 +36,19 @@ def forecast_quality(
 ) -> ForecastQuality:
     """Play benchmark fires. The truth is whether fire would arrive within `horizon` ticks if no more were dropped."""
     now = functional.reset(env_id, fires, options={"fire": range(fires)}, **arguments)
-    policy, thought = agent.policy, None
+    policy, hidden = agent.policy, None
     warned = torch.zeros_like(now.heat)  # for how many ticks in a row
     scores, truths, leads, line = [], [], [], now.heat.new_zeros(3)
     for tick in range(_TICKS):
-        thought = policy([getattr(now, name) for name in CHANNELS], thought)
-        risk = thought.layout.put(policy.share(thought.cells[:, RISK, None]))[:, 0]
+        hidden = policy([getattr(now, name) for name in CHANNELS], hidden)
+        risk = hidden.layout.put(policy.share(hidden.cells[:, RISK, None]))[:, 0]
         unlit = (now.burned == 0) & (now.rate > 0)
         if tick % _CHECK_EVERY == 0:
             near = torch.nn.functional.max_pool2d(now.heat, 2 * _DISTANCE + 1, 1, _DISTANCE) > 0
             scores.append(risk[unlit & near])
             truths.append(would_burn(now, horizon)[unlit & near])
         warned = (warned + 1) * (risk > 0.5)
-        after, _ = functional.step(now, policy.action(thought))
+        after, _ = functional.step(now, policy.action(hidden))
         if tick >= horizon:  # before that, warnings have had no time to run
             leads.append(warned[unlit & (after.burned > 0)])
         dose = (after.retardant - now.retardant).relu()

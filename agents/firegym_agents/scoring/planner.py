@@ -43,13 +43,13 @@ def _play(state: State, act: Callable[[int, State], Tensor], ticks: float = math
 @torch.no_grad()
 def _guided(state: State, guide: FirePolicy, opening: Sequence[Tensor] = ()) -> _Plan:
     """Play the `opening` actions, and let a policy finish."""
-    actions, thought = [], None
+    actions, hidden = [], None
 
     def act(tick: int, now: State) -> Tensor:
-        nonlocal thought
+        nonlocal hidden
         if tick >= len(opening):
-            thought = guide([getattr(now, name) for name in CHANNELS], thought)
-        actions.append(opening[tick] if thought is None else guide.action(thought))
+            hidden = guide([getattr(now, name) for name in CHANNELS], hidden)
+        actions.append(opening[tick] if hidden is None else guide.action(hidden))
         return actions[-1]
 
     end, cost = _play(state, act)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.stats import bootstrap
@@ -10,7 +10,6 @@ from scipy.stats import bootstrap
 from firegym.scenario import Scenario
 from firegym_agents.scoring.evaluation import Outcomes
 
-FIRE_SET_VERSION = 1  # raise it if a fire's number ever comes to deal another fire under the same env id
 CONFIDENCE, RESAMPLES, BOOTSTRAP_SEED = 0.95, 4000, 0
 
 
@@ -49,11 +48,17 @@ class Results:
     fires: list[int]
     outcomes: dict[str, Outcomes]
     reference: str
+    max_episode_steps: int  # -1 for none
 
     def __post_init__(self) -> None:
         for name, outcomes in self.outcomes.items():
             if any(np.shape(values) != (len(self.fires),) for values in outcomes):
                 raise ValueError(f"{name!r} did not return one outcome for each of the {len(self.fires)} fires")
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        """Those of `gym.make` that the fires were played with."""
+        return vars(self.scenario) | {"max_episode_steps": self.max_episode_steps}
 
     @cached_property
     def means(self) -> dict[str, dict[str, Estimate]]:

@@ -9,7 +9,7 @@ from torch.utils.checkpoint import checkpoint
 
 from firegym import CHANNELS, Scenario, functional
 from firegym.functional import State
-from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, Thought
+from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, HiddenState
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.training.config import TrainConfig
 
@@ -45,33 +45,31 @@ def would_burn(state: State, ticks: int) -> Tensor:
     return state.burned > 0
 
 
-def _sums_by_fire(thought: Thought, *values: Tensor) -> Tensor:
+def _sums_by_fire(hidden: HiddenState, *values: Tensor) -> Tensor:
     rows = torch.stack(values)
-    return rows.new_zeros(len(rows), thought.layout.shape[0]).index_add(1, thought.layout.grids, rows)
+    return rows.new_zeros(len(rows), hidden.layout.shape[0]).index_add(1, hidden.layout.grids, rows)
 
 
 def _tick(
-    policy: LearnedPolicy, state: State, before: Thought | None, feedback: float
-) -> tuple[State, Thought, Tensor]:
-    """Returns the next state, the thought, and for each fire the share of line that strayed and the flicker."""
+    policy: LearnedPolicy, state: State, before: HiddenState | None, feedback: float
+) -> tuple[State, HiddenState, Tensor]:
+    """Returns the next state, the hidden state, and for each fire the share of line that strayed and the flicker."""
     seen = {name: getattr(state, name).detach() for name in CHANNELS}
     if feedback and state.heat.requires_grad:
         seen |= {name: seen[name].lerp(getattr(state, name), feedback) for name in _FEEDBACK_PLANES}
-    thought = policy(list(seen.values()), before)
-    assert thought.remembered is not None
-    request, risk = policy.share(thought.cells[:, REQUEST]), policy.share(thought.cells[:, RISK].detach())
-    change = (thought.cells - thought.remembered)[:, FIRST_MEMORY:].square().sum(1)
-    strayed, asked, flicker, awake = _sums_by_fire(
-        thought, request * (1 - risk), request, change, torch.ones_like(risk)
-    )
+    hidden = policy(list(seen.values()), before)
+    assert hidden.previous is not None
+    request, risk = policy.share(hidden.cells[:, REQUEST]), policy.share(hidden.cells[:, RISK].detach())
+    change = (hidden.cells - hidden.previous)[:, FIRST_MEMORY:].square().sum(1)
+    strayed, asked, flicker, awake = _sums_by_fire(hidden, request * (1 - risk), request, change, torch.ones_like(risk))
     means = torch.stack([strayed / (asked + 1e-6), flicker / (awake * (policy.channels - FIRST_MEMORY)).clamp(min=1)])
-    return step(state, policy.action(thought)), thought, means
+    return step(state, policy.action(hidden)), hidden, means
 
 
-def _forecast_error(policy: LearnedPolicy, thought: Thought, truth: Tensor) -> Tensor:
-    labels = thought.layout.take(truth[:, None])[:, 0].float()
-    errors = F.binary_cross_entropy_with_logits(policy.logit(thought.cells[:, RISK]), labels, reduction="none")
-    error, awake = _sums_by_fire(thought, errors, torch.ones_like(errors))
+def _forecast_error(policy: LearnedPolicy, hidden: HiddenState, truth: Tensor) -> Tensor:
+    labels = hidden.layout.take(truth[:, None])[:, 0].float()
+    errors = F.binary_cross_entropy_with_logits(policy.logit(hidden.cells[:, RISK]), labels, reduction="none")
+    error, awake = _sums_by_fire(hidden, errors, torch.ones_like(errors))
     return error / awake.clamp(min=1)
 
 
@@ -82,19 +80,19 @@ def _harm(state: State) -> Tensor:
 
 def rollout_losses(policy: LearnedPolicy, state: State, config: TrainConfig, forecast_at: int) -> Losses:
     """Play `config.ticks` ticks, and check the risk channel against the truth at tick `forecast_at`."""
-    weights, thought = config.loss, None
+    weights, hidden = config.loss, None
     forecast, costs, means, burning = torch.zeros_like(state.reward), [], [], []
     for tick in range(config.ticks):
-        arguments = policy, state, thought, config.feedback
+        arguments = policy, state, hidden, config.feedback
         recompute = config.ticks > _LONGEST_STORED
-        after, thought, mean = checkpoint(_tick, *arguments, use_reentrant=False) if recompute else _tick(*arguments)
+        after, hidden, mean = checkpoint(_tick, *arguments, use_reentrant=False) if recompute else _tick(*arguments)
         if tick == forecast_at and weights.forecast:
-            forecast = _forecast_error(policy, thought, would_burn(state, config.forecast_ticks))
+            forecast = _forecast_error(policy, hidden, would_burn(state, config.forecast_ticks))
         state = after
         costs.append((state.boundary_cost, state.burned_cost, state.retardant_cost))
         means.append(mean)
-        burning.append(thought.layout.grids.bincount(minlength=len(forecast)) > 0)
-        if not len(thought.cells):
+        burning.append(hidden.layout.grids.bincount(minlength=len(forecast)) > 0)
+        if not len(hidden.cells):
             break
 
     boundary, burned, retardant = (torch.stack(ticks) for ticks in zip(*costs, strict=True))

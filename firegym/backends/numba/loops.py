@@ -109,7 +109,7 @@ class Front(NamedTuple):
 
     fire: Fire
     runs: Any
-    count: Any  # type: ignore[assignment]
+    count: Any
 
     def for_each(self, visit: Callable[[Any, Run], None], with_neighbours: bool) -> None:
         """Call `visit(number, run)`. Its code is emitted twice: most runs lie inland, and need no masks."""

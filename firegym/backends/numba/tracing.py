@@ -43,8 +43,9 @@ class Trace:
     def backward(self) -> None:
         """Hand the gradients that results have received back to all that they came from."""
         for node in reversed(self.tape[:]):
-            for source, hand_back in node.sources if node.gradient is not None else ():
-                source.receive(hand_back(node.gradient))
+            if node.gradient is not None:
+                for source, hand_back in node.sources:
+                    source.receive(hand_back(node.gradient))
 
 
 class Mask:

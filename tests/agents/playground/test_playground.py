@@ -216,15 +216,15 @@ def test_hovering_outlines_the_brush_and_the_window_and_lists_the_cell(user):
 
 def test_the_weather_sliders_reach_the_physics(start):
     user = start(**GRASS | {"weather": firegym.Weather(2, 270, 0.06, 0.9)})
-    dealt, editor = user.planes[PLANE.rate].copy(), user.state.sandbox.editor
+    usual, editor = user.planes[PLANE.rate].copy(), user.state.sandbox.editor
     assert editor.dead_moisture == 0.06 and editor.wind == pytest.approx((2, 270))
     user.slide("Dryness", 0)
     assert not user.planes[PLANE.rate].any()
     user.slide("Dryness", 24 / 29)
-    assert np.allclose(user.planes[PLANE.rate], dealt, rtol=1e-4)
+    assert np.allclose(user.planes[PLANE.rate], usual, rtol=1e-4)
     user.slide("Wind speed", 0)
     user.slide("Wind from", 0)
-    assert (user.planes[PLANE.rate] < dealt).all()
+    assert (user.planes[PLANE.rate] < usual).all()
     user.slide("Wind speed", 0.5)
     assert user.planes[PLANE.push_north].max() < -0.5 and abs(user.planes[PLANE.push_east]).max() < 1e-3
 
