@@ -45,4 +45,4 @@ def test_the_dependencies_are_exactly_what_is_imported():
     modules -= {*sys.stdlib_module_names, *(package.name for package in PACKAGES)}
     distributions = packages_distributions()
     used = {distributions[module][0].lower().replace("_", "-") for module in modules}
-    assert used == declared
+    assert used | {"tensorboard"} == declared  # torch's SummaryWriter needs it

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 
 from firegym import Scenario, functional
+from firegym.episodes.sampler import EpisodeSampler
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.training.config import TrainConfig
 from firegym_agents.training.loss import Losses, rollout_losses
@@ -22,6 +23,7 @@ class Trainer:
         self.config, self.scenario, self.policy, self.processes = config, scenario, policy, processes
         if config.batch % processes.count:
             raise ValueError(f"a batch of {config.batch} cannot be shared equally by {processes.count} processes")
+        EpisodeSampler(scenario).check_count(config.batch)
 
     def _episodes(self, seeds: np.ndarray, head_starts: np.ndarray, supply: float) -> functional.State:
         def start(head_start: int) -> functional.State:

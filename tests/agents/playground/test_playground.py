@@ -232,9 +232,9 @@ def test_the_weather_sliders_reach_the_physics(start):
 def test_the_supply_limits_line_and_outlasts_a_reset(user):
     user.slide("Supply", 0.5 / 8)
     user.press(".")
-    assert user.state.sandbox.report.retardant == pytest.approx(0.5)
+    assert user.state.sandbox.fire.total_retardant == pytest.approx(0.5)
     user.press("r", ".")
-    assert user.state.sandbox.report.retardant == pytest.approx(0.5)
+    assert user.state.sandbox.fire.total_retardant == pytest.approx(0.5)
 
 
 def test_with_the_rule_off_risk_shows_and_no_line_is_laid(user):
@@ -355,7 +355,7 @@ def test_a_challenge_holds_the_user_to_the_task_and_scores_the_agents_on_the_sam
         user.wait()
     scores = {score.name: score for score in user.state.challenge.scores}
     assert set(scores) == {"you", "none", "hand", "yours"} and not user.planes[PLANE.retardant, 0, 0]
-    assert user.state.sandbox.report.escaped == 0 and scores["you"].cost < scores["none"].cost
+    assert user.state.sandbox.fire.escaped == 0 and scores["you"].cost < scores["none"].cost
 
     env, cost, over = gym.make("FireLine-v0", **GRASS, supply=4.0, head_start=8), 0, False
     env.reset(seed=0)

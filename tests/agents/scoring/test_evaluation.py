@@ -38,7 +38,7 @@ def test_with_no_time_limit_a_fire_is_played_to_its_end(scratch_id):
     firegym.register_scenario(scratch_id, max_episode_steps=-1, size=24)
     endless = evaluate(load("none"), scratch_id, 3)
     np.testing.assert_array_equal(endless.cost, evaluate(load("none"), fires=3, size=24, max_episode_steps=-1).cost)
-    assert (endless.burned > 0.8 * 24**2).all()
+    assert endless.cost[2] == pytest.approx(by_hand(load("none"), gym.make(scratch_id), 2)[0])
     assert (endless.burned > evaluate(load("none"), scratch_id, 3, max_episode_steps=5).burned).all()
 
 
