@@ -8,12 +8,12 @@ import numpy as np
 import tyro
 from spread_measures import (
     Comparison,
-    Ellipse,
     behave_rows,
     conditions,
     line_fire_rate,
     point_fire,
     real_fires,
+    reference_ellipse,
     vermont_rates,
 )
 from spread_pictures import draw_arlon, draw_comparisons
@@ -46,10 +46,7 @@ def shapes(fires: Iterable[tuple[float, Comparison]]) -> list[str]:
 def head_rates(shared: Path) -> None:
     rows = behave_rows(shared)
     line = [line_fire_rate(*conditions(row)) / row["head_m_min"] for row in rows]
-    point = [
-        point_fire(*conditions(row), ellipse=Ellipse(row["head_m_min"], row["length_to_breadth"], 90))[0]
-        for row in rows
-    ]
+    point = [point_fire(*conditions(row), ellipse=reference_ellipse(row))[0] for row in rows]
     fuel, ours, flammap = vermont_rates(shared, samples=5000)
     woody = np.isin(fuel, CODES[PARAMETERS["load_woody_ton_ac"] > 0])
     print_table(
@@ -93,14 +90,6 @@ def ellipses(images: Path) -> None:
             for slope, wind in product((0.3, 0.6, 1.0), (0, 2))
         ),
     )
-    print_table(
-        "Point fires in FM8 on a map that also holds FM4, which shortens the ticks",
-        ["Wind, m/s", *columns],
-        (
-            [wind, *shapes(point_fire(8, Weather(wind, bearing), distant_fuel=4) for bearing in BEARINGS[::3])]
-            for wind in (0, 2, 4)
-        ),
-    )
     shown = {
         f"{wind} m/s from {bearing:g}°": point_fire(102, Weather(wind, bearing))[1]
         for bearing, wind in product((270, 247.5), (0, 2, 4, 8))
@@ -119,7 +108,7 @@ def terrain(shared: Path, images: Path) -> None:
 
 
 def main(shared: Path = ROOT.parent / "shared", images: Path = ROOT / "docs/images/physics") -> None:
-    """Measure `firegym.simulate` against Behave, FlamMap and a level-set solver.
+    """Measure `firegym.simulate` against Behave, FlamMap and the exact front.
 
     Args:
         shared: The folder that holds `reference` and `landscapes`. Without it, only the ellipses are measured.

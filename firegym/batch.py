@@ -36,6 +36,10 @@ def action_space(scenario: Scenario, *batch: int) -> spaces.Box:
     return _box(1, (*batch, *scenario.shape))
 
 
+def step_unseen(fires: Fires, rows: np.ndarray, actions: np.ndarray) -> None:
+    in_place.step(tuple(fires), rows, actions, _NO_CHANNELS, _NO_OBSERVATIONS, False)
+
+
 class Batch:
     def __init__(self, sampler: EpisodeSampler, count: int) -> None:
         sampler.check_count(count)
@@ -43,7 +47,7 @@ class Batch:
         self.all_rows, channels = np.arange(count), sampler.scenario.channels
         self.observation_memory = Recycler((count, len(channels), *sampler.shape))
         self._channels = np.array([SLOTS[name] for name in channels])
-        self._action_shape = (count, *sampler.shape)
+        self.action_shape = (count, *sampler.shape)
 
     def play(self, scenario: Scenario) -> None:
         """Take its task at once, and its episodes from the next on."""
@@ -57,7 +61,7 @@ class Batch:
         actions = np.ascontiguousarray(actions, np.float32)
         if actions.shape != shape:
             raise ValueError(f"the action must have shape {shape}, got {actions.shape}")
-        actions = actions.reshape(self._action_shape)
+        actions = actions if actions.ndim == 3 else actions[None]
         if not actions.flags.writeable:
             actions = actions.copy()  # numba would compile everything again for a read-only array
         if in_place.holds_nan(actions):
@@ -67,7 +71,7 @@ class Batch:
     def step(self, actions: np.ndarray, rows: np.ndarray, observations: np.ndarray | None = None) -> None:
         """One tick of `rows`, with `checked` actions. Fills in their `observations`."""
         if observations is None:
-            in_place.step(tuple(self.fires), rows, actions, _NO_CHANNELS, _NO_OBSERVATIONS, False)
+            step_unseen(self.fires, rows, actions)
         else:
             in_place.step(tuple(self.fires), rows, actions, self._channels, observations, self.observation_memory.large)
 

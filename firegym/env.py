@@ -6,12 +6,16 @@ import gymnasium as gym
 import numpy as np
 from numpy.typing import ArrayLike
 
+from firegym.aftermath import unattended_cost
 from firegym.backends.numba.fires import NUMBER, SLOTS
 from firegym.batch import Batch, action_space, observation_space
-from firegym.core.reward import as_info
+from firegym.core.reward import INFO_FLAGS, INFO_NUMBERS
 from firegym.episodes.sampler import EpisodeSampler
 from firegym.scenario import PlaysScenario, Scenario
 from firegym.viewer import RENDER_FPS, RENDER_MODES, Viewer
+
+_NUMBERS = [(key, SLOTS[name]) for key, name in INFO_NUMBERS.items()]
+_FLAGS = [(name, SLOTS[name]) for name in INFO_FLAGS]
 
 
 class FireEnv(PlaysScenario, gym.Env[np.ndarray, ArrayLike]):
@@ -33,10 +37,12 @@ class FireEnv(PlaysScenario, gym.Env[np.ndarray, ArrayLike]):
         self._started = False
         self.observation_space, self.action_space = observation_space(scenario), action_space(scenario)
 
-    @property
-    def tick_minutes(self) -> float:
-        """The minutes of fire that one step of this episode stands for."""
-        return float(self.batch.fires.field("tick_minutes")[0])
+    def unattended_cost(self) -> float:
+        """What the fire would go on to cost if nothing more were dropped. The episode is not changed."""
+        return unattended_cost(self.batch.fires).item()
+
+    def _number(self, name: str) -> float:
+        return self.batch.fires.field(name).item()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -44,7 +50,7 @@ class FireEnv(PlaysScenario, gym.Env[np.ndarray, ArrayLike]):
         super().reset(seed=seed)
         self.batch.fires = self.batch.sampler.reset([self.np_random], options)
         self.risk, self._started = None, True
-        return self.batch.observations(0).copy(), self._finish(self.batch.fires.numbers[0].tolist())
+        return self.batch.observations(0).copy(), self._finish()
 
     def step(self, action: ArrayLike) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         if not self._started:
@@ -52,16 +58,22 @@ class FireEnv(PlaysScenario, gym.Env[np.ndarray, ArrayLike]):
         batch = self.batch
         observations = batch.observation_memory.empty()
         batch.step(batch.checked(action, self._shape), batch.all_rows, observations)
-        numbers = batch.fires.numbers[0].tolist()
-        return observations[0], numbers[NUMBER.reward], numbers[NUMBER.terminated] > 0, False, self._finish(numbers)
+        number = batch.fires.numbers.item
+        return observations[0], number(NUMBER.reward), number(NUMBER.terminated) > 0, False, self._finish()
 
     def _play(self, scenario: Scenario) -> None:
         self.batch.play(scenario)
 
-    def _finish(self, numbers: list[float]) -> dict[str, Any]:
+    def _finish(self) -> dict[str, Any]:
         if self.render_mode == "human":
             self.render()
-        return as_info(lambda name: numbers[SLOTS[name]])
+        info: dict[str, Any] = {}
+        number = self.batch.fires.numbers.item
+        for key, slot in _NUMBERS:
+            info[key] = number(slot)
+        for key, slot in _FLAGS:
+            info[key] = number(slot) > 0
+        return info
 
     def render(self) -> Any:
         frames = self._viewer.render(self.batch.fires, [self.risk])

@@ -13,20 +13,21 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from firegym import aftermath
 from firegym.backends.torch.compiled import Compiled
 from firegym.backends.torch.dense import Dense
 from firegym.backends.torch.sparse import Sparse
-from firegym.backends.torch.states import checked_device, combine, from_fires, with_equal_periods
+from firegym.backends.torch.states import checked_device, combine, from_fires, to_fires, with_equal_periods
 from firegym.core.observation import channels_with
-from firegym.core.reward import as_info
+from firegym.core.reward import INFO_FLAGS, INFO_NUMBERS
 from firegym.core.stages import Stage
 from firegym.core.state import DECLARED, State
-from firegym.core.tick import REFRESH, TICK
+from firegym.core.tick import REFRESH, TICK, WHOLE_TICK
 from firegym.episodes.sampler import EpisodeSampler
 from firegym.episodes.seeds import Seed, seed_generators
 from firegym.scenario import Scenario, check_unwrapped, registered_scenario, time_limit
 
-__all__ = ["State", "concatenate", "detach", "info", "observe", "replace", "reset", "select", "step"]
+__all__ = ["State", "concatenate", "detach", "info", "observe", "replace", "reset", "select", "step", "unattended_cost"]
 
 Backend = Literal["numba", "sparse", "dense"]
 _BACKENDS: dict[str, Compiled | Dense] = {"numba": Compiled(), "sparse": Sparse(), "dense": Dense()}
@@ -57,18 +58,25 @@ def reset(
     return from_fires(sampler.reset(generators, options), place)
 
 
-def step(state: State, action: Tensor | ArrayLike, backend: Backend | None = None) -> tuple[State, Tensor]:
+def step(
+    state: State, action: Tensor | ArrayLike, backend: Backend | None = None, *, whole_ticks: bool = False
+) -> tuple[State, Tensor]:
     """Return the state one tick later, and the rewards (N,). A fire that is out stays out.
 
     All back ends give the same values and gradients. "numba", the default for float32 on a CPU, is the fastest there.
     "sparse" is plain torch on the cells near heat, which second derivatives need. "dense", the default on other
-    devices, has fixed shapes and reads nothing back, so it cannot refuse NaN: those cells get nothing, and that
-    fire's reward is NaN.
+    devices, steps every cell. It cannot refuse NaN: those cells get nothing, and that fire's reward is NaN.
+
+    "dense" reads one flag back a tick, unless `whole_ticks` promises that each tick takes one step of the fire, as
+    `Scenario.whole_ticks` can. A fire that breaks the promise gets a reward of NaN.
     """
     action, backend = as_action(action, state), _chosen(state, backend)
     if backend == "dense":
-        after = _run(TICK, state, backend, action=action.nan_to_num(0.0))
-        return after, after.reward.masked_fill(action.detach().amax((1, 2)).isnan(), torch.nan)
+        after = _run(WHOLE_TICK if whole_ticks else TICK, state, backend, action=action.nan_to_num(0.0))
+        wrong = action.detach().amax((1, 2)).isnan()
+        if whole_ticks:
+            wrong = wrong | (state.too_fast + after.progress > 0)
+        return after, after.reward.masked_fill(wrong, torch.nan)
     after = _run(TICK, state, backend, action=action)
     if after.requested.isnan().any():
         raise ValueError("the action holds NaN")
@@ -81,7 +89,13 @@ def observe(state: State, extra_channels: Sequence[str] = ()) -> Tensor:
 
 
 def info(state: State) -> dict[str, Tensor]:
-    return as_info(lambda name: getattr(state, name).clone())
+    numbers = {key: getattr(state, name).clone() for key, name in INFO_NUMBERS.items()}
+    return numbers | {name: getattr(state, name) > 0 for name in INFO_FLAGS}
+
+
+def unattended_cost(state: State) -> Tensor:
+    """What each fire would go on to cost if nothing more were dropped. It has no gradient."""
+    return torch.from_numpy(aftermath.unattended_cost(to_fires(state))).to(state.reward)
 
 
 def replace(state: State, backend: Backend | None = None, **fields: Tensor | ArrayLike) -> State:

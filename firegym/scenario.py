@@ -13,7 +13,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from firegym.checks import check_number
 from firegym.core.observation import channels_with
-from firegym.core.state import Axis, names_on
+from firegym.core.state import DECLARED
 from firegym.inputs.landscape import Landscape
 from firegym.inputs.weather import Weather, WeatherSeries, weather_periods
 
@@ -32,6 +32,7 @@ class Scenario:
         supply: The retardant that the whole map shares in a tick. 1 fills one cell.
         dose_rate: The most that one cell takes in a tick.
         head_start: Ticks that the fire burns before the first step; fewer, in proportion, on maps under 64 a side.
+            By default it lasts longer where changing weather has kept the fire small.
         burned_weight: The cost of burning a cell of value 1.
         retardant_weight: The cost of the retardant that fills one cell.
         boundary_weight: The further cost of burning a cell on the map's edge. The first counts 51 times.
@@ -40,6 +41,7 @@ class Scenario:
         wind_turn: About how many degrees the wind turns, left or right, soon after the head start.
         town_value: The value of each cell of a town put downwind of the fire; 0 for no town. A landscape that has
             its own layer of values keeps it instead.
+        tick_minutes: The length of a step. By default it follows the fire's speed, and so differs between episodes.
         extra_channels: Further planes of the state to observe, after the usual ten.
     """
 
@@ -56,6 +58,7 @@ class Scenario:
     gusts: float = 1.0
     wind_turn: float = 0.0
     town_value: float = 0.0
+    tick_minutes: float | None = None
     extra_channels: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
@@ -70,6 +73,8 @@ class Scenario:
         check_number("wind_turn", self.wind_turn, 0, 180)
         check_number("head_start", self.head_start, 0, 10_000, whole=True)
         check_number("ignitions", self.ignitions, 1, 16, whole=True)
+        if self.tick_minutes is not None:
+            check_number("tick_minutes", self.tick_minutes, 0.001, 1440)
         check_fits(self.shape, self.landscape)
         channels_with(self.extra_channels)
         object.__setattr__(self, "extra_channels", tuple(self.extra_channels))
@@ -97,7 +102,13 @@ class Scenario:
     @property
     def task(self) -> dict[str, float]:
         """The arguments that every tick reads, which are fields of the state."""
-        return {name: float(getattr(self, name)) for name in names_on(Axis.FIRE) if name in self.__dataclass_fields__}
+        return {name: float(getattr(self, name)) for name, field in DECLARED.items() if field.task}
+
+    @property
+    def whole_ticks(self) -> bool:
+        """Whether the fire is sure to take every tick in one step, as on generated maps in steady weather."""
+        steady = self.weather is None or isinstance(self.weather, Weather)
+        return steady and self.landscape is None and self.tick_minutes is None
 
 
 def time_limit(max_episode_steps: int | None) -> float:
@@ -120,7 +131,7 @@ def register_scenario(env_id: str, max_episode_steps: int = MAX_EPISODE_STEPS, *
         env_id,
         entry_point="firegym.env:FireEnv",
         vector_entry_point="firegym.vector_env:FireVectorEnv",
-        max_episode_steps=max_episode_steps,
+        max_episode_steps=None if time_limit(max_episode_steps) == math.inf else max_episode_steps,
         kwargs=arguments,
     )
 
@@ -163,6 +174,24 @@ class PlaysScenario:
     def _play(self, scenario: Scenario) -> None:
         raise NotImplementedError
 
+    def _number(self, name: str) -> Any:
+        """A field of the state that has one number for each env."""
+        raise NotImplementedError
+
+    @property
+    def tick_minutes(self) -> Any:
+        """The minutes of fire that a step of this episode stands for."""
+        return self._number("tick_minutes")
+
+    @tick_minutes.setter
+    def tick_minutes(self, minutes: float | None) -> None:
+        self.scenario = replace(self.scenario, tick_minutes=minutes)
+
+    @property
+    def minutes(self) -> Any:
+        """Since the ignition."""
+        return self._number("ticks") * self.tick_minutes
+
     @property
     def scenario(self) -> Scenario:
         return self._scenario
@@ -185,4 +214,5 @@ def _scenario_attribute(name: str) -> property:
 
 
 for _field in fields(Scenario):
-    setattr(PlaysScenario, _field.name, _scenario_attribute(_field.name))
+    if not hasattr(PlaysScenario, _field.name):
+        setattr(PlaysScenario, _field.name, _scenario_attribute(_field.name))

@@ -1,60 +1,79 @@
 """Run the env's physics on a whole landscape, and say when the fire arrives where."""
 
-import math
 from typing import Any
 
 import numpy as np
 
+from firegym.backends.numba import in_place
 from firegym.backends.numba.fires import NUMBER, Fires
-from firegym.backends.numba.in_place import clear, program
 from firegym.backends.numba.jit import kernel
 from firegym.checks import check_number
 from firegym.core.burning import BURN_AND_TIME
-from firegym.core.stages import InOrder
-from firegym.core.weather import DRY, SHAPE
+from firegym.core.state import DECLARED, Axis, names_on
+from firegym.core.tick import fire_step
 from firegym.episodes.ground import Layers, copy_ground
 from firegym.episodes.ignition import ignite, ignition_cells
 from firegym.episodes.sampler import layers_of, on_grid, period_block
-from firegym.episodes.start import PROBE
 from firegym.inputs.landscape import Landscape
 from firegym.inputs.weather import Weather, WeatherSeries
 from firegym.physics.rothermel import FUEL_ROWS
 
-_FASTEST = 0.5  # cells a tick
-_TICKS_A_CALL = 256  # between chances to press Ctrl-C
+_MARGIN = 48  # cells: the least that a new window leaves around the flames
+_MOST_STEPS = 256  # between chances to press Ctrl-C
 
-_find_heat, _apply_weather, _burn = (
-    program(InOrder(), find_heat=True),
-    program(InOrder(DRY, SHAPE)),
-    program(BURN_AND_TIME),
-)
+_step = in_place.program(fire_step(BURN_AND_TIME))
 
 
 @kernel
-def _lay_out(arrays: tuple[Any, ...], layers: tuple[Any, ...], lit: np.ndarray) -> None:
+def _lay_out(arrays: tuple[Any, ...], layers: tuple[Any, ...], top: int, left: int) -> None:
     fires = Fires(*arrays)
-    clear(fires, 0)
-    copy_ground(fires.planes[0], 0, 0, Layers(*layers))
-    for n in range(len(lit)):
-        ignite(fires.planes[0], lit[n, 0], lit[n, 1])
-    _find_heat(fires, 0, None)
+    in_place.clear(fires, 0)
+    copy_ground(fires.planes[0], top, left, Layers(*layers))
 
 
 @kernel
-def _set_weather(arrays: tuple[Any, ...]) -> None:
-    _apply_weather(Fires(*arrays), 0, None)
-
-
-@kernel
-def _run(arrays: tuple[Any, ...], arrival: np.ndarray, ticks: int) -> bool:
-    """False once the fire is out."""
+def _burn(arrays: tuple[Any, ...], arrival: np.ndarray, steps: int) -> None:
     fires = Fires(*arrays)
-    for _ in range(ticks):
-        _burn(fires, 0, arrival)
-        fires.numbers[0, NUMBER.ticks] += 1
-        if fires.numbers[0, NUMBER.heat_left] == 0:
-            return False
-    return True
+    for _ in range(steps):
+        _step(fires, 0, arrival)
+        if fires.numbers[0, NUMBER.terminated] or fires.numbers[0, NUMBER.ticks]:
+            break
+
+
+class _Window:
+    """The part of a landscape that the fire has come near. The work follows it, and not the whole map."""
+
+    def __init__(self, landscape: Landscape, periods: np.ndarray, first: np.ndarray, end: np.ndarray) -> None:
+        self.landscape, self.first, self.end = landscape, np.maximum(first, 0), np.minimum(end, landscape.shape)
+        (top, left), (height, width) = self.first.tolist(), (self.end - self.first).tolist()
+        self.fires = Fires.allocate(1, (height, width), np.empty).with_periods(periods.shape[1])
+        _lay_out(tuple(self.fires), tuple(layers_of(landscape)), top, left)
+        self.fires.periods[0], self.fire = periods, self.fires.one(0)
+        self.arrival = np.full((1, height, width), np.inf, np.float32)
+
+    def within(self, first: np.ndarray | int) -> tuple[slice, ...]:
+        """Where it lies in a larger grid that begins at this cell."""
+        return tuple(map(slice, self.first - first, self.end - first))
+
+    def room(self) -> int:
+        """How many steps the fire can take before it could feel an edge that is not the landscape's."""
+        hot = self.fire.heat > 0
+        rows, cols = np.flatnonzero(hot.any(1)), np.flatnonzero(hot.any(0))
+        gaps = np.array([rows[0], cols[0], len(hot) - 1 - rows[-1], hot.shape[1] - 1 - cols[-1]])
+        inland = np.concatenate([self.first > 0, self.end < self.landscape.shape])
+        return int(gaps[inland].min(initial=_MOST_STEPS + 2)) - 2
+
+    def grown(self) -> "_Window":
+        hot, margin = self.first + np.argwhere(self.fire.heat), np.maximum((self.end - self.first) // 2, _MARGIN)
+        first, end = np.minimum(hot.min(0) - margin, self.first), np.maximum(hot.max(0) + 1 + margin, self.end)
+        larger = _Window(self.landscape, self.fires.periods[0], first, end)
+        place = self.within(larger.first)
+        for name in names_on(Axis.CELL):
+            if not DECLARED[name].derived:
+                getattr(larger.fire, name)[place] = getattr(self.fire, name)
+        larger.fires.numbers[:], larger.arrival[0][place] = self.fires.numbers, self.arrival[0]
+        in_place.refresh(tuple(larger.fires), 0)
+        return larger
 
 
 def simulate(landscape: Landscape, weather: Weather | WeatherSeries, ignition: Any, minutes: float) -> np.ndarray:
@@ -69,25 +88,36 @@ def simulate(landscape: Landscape, weather: Weather | WeatherSeries, ignition: A
     if len(bare := lit[FUEL_ROWS[landscape.fuel[tuple(lit.T)]] == 0]):
         raise ValueError(f"there is no fuel at the ignition {tuple(bare[0].tolist())}")
 
-    fires = Fires.allocate(1, landscape.shape, np.empty).with_periods(periods.shape[1])
-    _lay_out(tuple(fires), tuple(layers_of(landscape)), lit)
-    fires.periods[0], fires.field("cell_size")[0] = periods, landscape.cell_size
-    arrival = np.full((1, *landscape.shape), np.inf, np.float32)
-    arrival[0, lit[:, 0], lit[:, 1]] = 0
-    starts = fires.field("period_start")[0].tolist()
-    for period, (start, end) in enumerate(zip(starts, [*starts[1:], minutes], strict=True)):
-        if start >= minutes or not _burn_through(fires, arrival, period, min(end, minutes) - start):
-            break
-    return arrival[0]
+    window = _Window(landscape, periods, lit.min(0) - _MARGIN, lit.max(0) + 1 + _MARGIN)
+    rows, cols = (lit - window.first).T
+    ignite(window.fires.planes[0], rows, cols)
+    window.arrival[0, rows, cols] = 0
+    if minutes:
+        # The whole time is one tick, which the fire takes in as many steps as it needs.
+        window.fire.cell_size[...], window.fire.tick_minutes[...] = landscape.cell_size, minutes
+        in_place.refresh(tuple(window.fires), 0)
+        window = _burn_to_the_end(window)
+    arrival = np.full(landscape.shape, np.inf, np.float32)
+    arrival[window.within(0)] = window.arrival[0]
+    return arrival
 
 
-def _burn_through(fires: Fires, arrival: np.ndarray, period: int, minutes: float) -> bool:
-    """Burn through one period of weather, in ticks short enough for the fastest cell on the map."""
-    fire = fires.one(0)
-    fire.period[...], fire.ticks[...], fire.tick_minutes[...] = period, 0, PROBE * fire.cell_size
-    _set_weather(tuple(fires))
-    # Where nothing can burn, flames go out in a few ticks; taking those as minutes lets a wet period end the fire.
-    ticks = math.ceil(minutes * (float(fire.rate.max()) / fire.tick_minutes / _FASTEST or 1))
-    fire.rate[...] *= minutes / ticks / fire.tick_minutes
-    fire.tick_minutes[...] = minutes / ticks
-    return all(_run(tuple(fires), arrival, min(_TICKS_A_CALL, ticks - done)) for done in range(0, ticks, _TICKS_A_CALL))
+def _burn_to_the_end(window: _Window) -> _Window:
+    while not (window.fire.terminated or window.fire.ticks):
+        if (steps := window.room()) < _MARGIN // 4:
+            window = window.grown()
+            continue
+        fire = window.fire
+        ember, period, burned = fire.ember.copy(), int(fire.period), float(fire.total_burned)
+        _burn(tuple(window.fires), window.arrival, steps)
+        if (
+            not fire.ticks
+            and (fire.period, fire.total_burned) == (period, burned)
+            and np.array_equal(fire.ember, ember)
+        ):
+            # The flames are waiting for other weather, beside fast fuel that they cannot reach.
+            if fire.period_end[period] >= fire.tick_minutes:
+                break
+            fire.progress[...] = fire.period_end[period] / fire.tick_minutes
+            in_place.refresh(tuple(window.fires), 0)
+    return window

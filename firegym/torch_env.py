@@ -39,10 +39,10 @@ def _has_ended(state: State) -> Tensor:
 
 
 def step_and_restart(
-    state: State, spares: State, rows: Tensor, action: Tensor, extra_channels: tuple[str, ...] = ()
+    state: State, spares: State, rows: Tensor, action: Tensor, whole_ticks: bool, extra_channels: tuple[str, ...] = ()
 ) -> tuple[State, Tensor, Tensor]:
     """A whole step with fixed shapes: the next state, its observations and the rewards."""
-    ended, (state, reward) = _has_ended(state), functional.step(state, action, "dense")
+    ended, (state, reward) = _has_ended(state), functional.step(state, action, "dense", whole_ticks=whole_ticks)
     spares = functional.select(spares, rows)
     state = combine(lambda old, new: new.where(ended.view(-1, *[1] * (new.ndim - 1)), old), state, spares)
     return state, functional.observe(state, extra_channels), reward.masked_fill(ended, 0)
@@ -84,7 +84,7 @@ class TorchEnv(PlaysScenario):
         max_episode_steps: By default the scenario's time limit; -1 for none.
         compile: Compile the step: with numba on a CPU, and with `torch.compile` for fixed shapes. By default, wherever
             it pays. Second derivatives and `torch.func` need False.
-        fixed_shapes: Step every cell and read nothing back. By default everywhere but on the CPU.
+        fixed_shapes: Step every cell, and read back as little as can be. By default everywhere but on the CPU.
         num_threads: For starting episodes. By default, the cores that the process may use.
     """
 
@@ -110,6 +110,7 @@ class TorchEnv(PlaysScenario):
         self._generators = [np.random.default_rng() for _ in range(num_envs)]
         self._state: State | None = None
         self._spares: Spares | None = None
+        self._whole_ticks = False  # whether that can be promised of every episode until the next reset
         self._memory = Recycler((num_envs, len(scenario.channels), *scenario.shape))
         self.single_observation_space, self.single_action_space = observation_space(scenario), action_space(scenario)
 
@@ -125,7 +126,7 @@ class TorchEnv(PlaysScenario):
         old, new = ((tuple(of.heat.shape), of.heat.dtype, of.heat.device) for of in (self.state, state))
         if new != old:
             raise ValueError(f"the planes' shape, dtype and device must be {old}, got {new}")
-        ended_before, self._state = _has_ended(self.state), state
+        ended_before, self._state, self._whole_ticks = _has_ended(self.state), state, False
         if self._spares and not torch.equal(_has_ended(state), ended_before):
             self._make_spares_again()
 
@@ -134,7 +135,7 @@ class TorchEnv(PlaysScenario):
         generators = self._generators_without_spares()
         seed_generators(seed, generators, range(self.num_envs))
         self._state = state = from_fires(self._sampler.reset(generators, options), self.device)
-        self._generators = generators
+        self._generators, self._whole_ticks = generators, self.scenario.whole_ticks
         self._spares = Spares(state, self._next_episodes) if self._fixed_shapes else None
         return functional.observe(state, self.scenario.extra_channels), functional.info(state)
 
@@ -170,7 +171,7 @@ class TorchEnv(PlaysScenario):
             raise ValueError("the action holds NaN")
         step, rows = _compiled_step() if self._compile else step_and_restart, self._spares.take(_has_ended(state))
         state, spares = with_equal_periods([state, self._spares.state])
-        state, observations, reward = step(state, spares, rows, action, self.scenario.extra_channels)
+        state, observations, reward = step(state, spares, rows, action, self._whole_ticks, self.scenario.extra_channels)
         self._spares.in_graph |= reward.requires_grad
         self._spares.note_ended(_has_ended(state))
         return state, observations, reward
@@ -189,6 +190,9 @@ class TorchEnv(PlaysScenario):
             generator.bit_generator.advance(-unplayed)  # type: ignore[attr-defined]
         return generators
 
+    def _number(self, name: str) -> Tensor:
+        return getattr(self.state, name).clone()
+
     def _make_spares_again(self) -> None:
         self._generators = self._generators_without_spares()
         self._spares = Spares(self.state, self._next_episodes)
@@ -200,6 +204,7 @@ class TorchEnv(PlaysScenario):
         sampler.check_count(self.num_envs)
         self._sampler = sampler
         if self._state is not None:
+            self._whole_ticks &= scenario.whole_ticks
             self._state = functional.replace(self._state, None, **scenario.task)
         if self._spares:
             self._make_spares_again()

@@ -9,17 +9,22 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv
 from numpy.typing import ArrayLike
 
-from firegym.backends.numba.fires import NUMBER, SLOTS
+from firegym.aftermath import unattended_cost
+from firegym.backends.numba.fires import SLOTS
+from firegym.backends.numba.jit import kernel
 from firegym.backends.threads import checked_threads, in_parts, threads_worth_waking
 from firegym.batch import Batch, action_space, observation_space
-from firegym.core.reward import INFO, as_info
+from firegym.core.reward import INFO, INFO_FLAGS, INFO_NUMBERS
 from firegym.episodes.sampler import EpisodeSampler
 from firegym.episodes.seeds import Seed, seed_generators
 from firegym.scenario import PlaysScenario, Scenario, time_limit
 from firegym.viewer import RENDER_FPS, RENDER_MODES, Viewer
 
-_MASK_KEYS = tuple(f"_{key}" for key in INFO)
-_OF_EACH_ENV = ("tick_minutes", "elapsed_steps", "np_random", "np_random_seed", "render")
+_NUMBERS = np.array([SLOTS[name] for name in ("reward", *INFO_NUMBERS.values())])
+_FLAGS = np.array([SLOTS[name] for name in ("terminated", "truncated", *INFO_FLAGS)])
+_NUMBER_ROWS = list(enumerate(INFO_NUMBERS, 1))
+_FLAG_ROWS = list(enumerate([*INFO_FLAGS, *(f"_{key}" for key in INFO)], 2))
+_OF_EACH_ENV = ("tick_minutes", "minutes", "unattended_cost", "elapsed_steps", "np_random", "np_random_seed", "render")
 
 
 class FireVectorEnv(PlaysScenario, VectorEnv):
@@ -76,39 +81,35 @@ class FireVectorEnv(PlaysScenario, VectorEnv):
         self._ended[rows], self._started[rows], self._plain_step = False, True, False
         self._show()
         observations = self.batch.observations()
-        return observations.copy() if self.copy else observations, _infos(np.where(mask, self._numbers(), 0), mask)
+        return observations.copy() if self.copy else observations, self._report(mask)[-1]
 
     def step(self, actions: ArrayLike) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
         batch = self.batch
         running = batch.all_rows if self._plain_step else self._running()
-        checked = batch.checked(actions, self.action_space.shape or ())
+        checked = batch.checked(actions, batch.action_shape)
         observations = batch.observation_memory.empty() if self.copy else None
 
-        in_parts(lambda part: batch.step(checked, running[part], observations), len(running), self._threads)
+        if self._threads > 1:
+            in_parts(lambda part: batch.step(checked, running[part], observations), len(running), self._threads)
+        else:
+            batch.step(checked, running, observations)
         if len(running) < self.num_envs:
             self._after_ending(self._ended, observations)
-        numbers = self._numbers()
-        rewards, terminated, truncated = (
-            numbers[NUMBER.reward],
-            numbers[NUMBER.terminated] > 0,
-            numbers[NUMBER.truncated] > 0,
-        )
-        self._ended = terminated | truncated
-        self._plain_step = not np.count_nonzero(self._ended)
+        self._plain_step, rewards, terminated, truncated, infos = self._report(self._started)
+        if not self._plain_step or running is not batch.all_rows:
+            self._ended = terminated | truncated
 
-        final = {}
-        if self.autoreset_mode is AutoresetMode.SAME_STEP and not self._plain_step:
+        if not self._plain_step and self.autoreset_mode is AutoresetMode.SAME_STEP:
             ended, self._ended = self._ended, np.zeros(self.num_envs, bool)
             last = np.full(self.num_envs, None, object)
             for row in np.flatnonzero(ended).tolist():
                 last[row] = batch.observations(row).copy()
-            final_info = _infos(np.where(ended, numbers, 0), ended)
+            final_info = self._report(ended)[-1]
             final = {"final_obs": last, "_final_obs": ended, "final_info": final_info, "_final_info": ended.copy()}
             self._after_ending(ended, observations)
-            numbers = self._numbers()
+            infos = self._report(self._started)[-1] | final
         self._show()
-        seen = batch.observations() if observations is None else observations
-        return seen, rewards, terminated, truncated, _infos(numbers, self._started) | final
+        return batch.observations() if observations is None else observations, rewards, terminated, truncated, infos
 
     def _running(self) -> np.ndarray:
         ended = self._ended
@@ -129,9 +130,19 @@ class FireVectorEnv(PlaysScenario, VectorEnv):
             for row in rows.tolist():
                 observations[row] = batch.observations(row)
 
-    def _numbers(self) -> np.ndarray:
-        """A copy (fields, N), so that what is returned never changes."""
-        return self.batch.fires.numbers.T.copy()
+    def _report(self, mask: np.ndarray) -> tuple[bool, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Whether no env has ended, the rewards, the two ways to end, and the infos. Envs outside the mask show 0."""
+        numbers, flags = (
+            np.empty((len(_NUMBERS), self.num_envs)),
+            np.empty((len(_FLAGS) + len(INFO), self.num_envs), bool),
+        )
+        none_ended = _fill_report(self.batch.fires.numbers, mask, numbers, flags)
+        infos = {}
+        for row, key in _NUMBER_ROWS:
+            infos[key] = numbers[row]
+        for row, key in _FLAG_ROWS:
+            infos[key] = flags[row]
+        return none_ended, numbers[0], flags[0], flags[1], infos
 
     def _show(self) -> None:
         if self.render_mode == "human":
@@ -140,10 +151,12 @@ class FireVectorEnv(PlaysScenario, VectorEnv):
     def _play(self, scenario: Scenario) -> None:
         self.batch.play(scenario)
 
-    @property
-    def tick_minutes(self) -> np.ndarray:
-        """The minutes of fire that a step stands for, in each env's episode."""
-        return self.batch.fires.field("tick_minutes").copy()
+    def _number(self, name: str) -> np.ndarray:
+        return self.batch.fires.field(name).copy()
+
+    def unattended_cost(self) -> np.ndarray:
+        """What each fire would go on to cost if nothing more were dropped. The episodes are not changed."""
+        return unattended_cost(self.batch.fires)
 
     @property
     def elapsed_steps(self) -> np.ndarray:
@@ -188,8 +201,14 @@ class FireVectorEnv(PlaysScenario, VectorEnv):
         self._viewer.close()
 
 
-def _infos(numbers: np.ndarray, mask: np.ndarray) -> dict[str, Any]:
-    infos = as_info(lambda name: numbers[SLOTS[name]])
-    for key in _MASK_KEYS:
-        infos[key] = mask.copy()
-    return infos
+@kernel
+def _fill_report(state: np.ndarray, mask: np.ndarray, numbers: np.ndarray, flags: np.ndarray) -> bool:
+    """In NumPy, these few numbers would take as long as a small fire's step."""
+    none_ended = True
+    for i in range(len(state)):
+        for row in range(len(numbers)):
+            numbers[row, i] = state[i, _NUMBERS[row]] if mask[i] else 0
+        for row in range(len(flags)):
+            flags[row, i] = mask[i] and (row >= len(_FLAGS) or state[i, _FLAGS[row]] > 0)
+        none_ended &= not (flags[0, i] or flags[1, i])
+    return none_ended

@@ -99,8 +99,8 @@ def test_a_replaced_input_acts_at_once():
 
 def test_the_inputs_are_kept():
     state = functional.reset(Scenario(size=16, weather=SERIES), seed=0)
-    kept = torch.cat([state.period_start, state.wind_speed, state.wind_from, state.dead_moisture, state.live_moisture])
-    np.testing.assert_allclose(kept.T, [[0, 2, 250, 0.05, 0.5], [40, 2.6, 300, 0.07, 0.8]], rtol=1e-6)
+    kept = torch.cat([state.period_end, state.wind_speed, state.wind_from, state.dead_moisture, state.live_moisture])
+    np.testing.assert_allclose(kept.T, [[40, 2, 250, 0.05, 0.5], [np.inf, 2.6, 300, 0.07, 0.8]], rtol=1e-6)
 
 
 def test_batches_are_taken_apart_and_joined_whatever_their_weather():

@@ -45,7 +45,7 @@ def test_a_map_past_the_limit(make, size, little_memory):
         (np.int32(256), {"size": 4096}, "268,435,456 cells"),
         (10**400, {}, "268,435,456 cells"),
         (2**20 + 1, {"size": 8}, "1,048,576 in a batch"),
-        (2**16, {"size": 8, "weather": dict.fromkeys(range(257), Weather())}, "16,777,216 periods"),
+        (2**16, {"size": 8, "weather": {n: Weather(wind_from=n) for n in range(257)}}, "16,777,216 periods"),
     ],
     ids=["cells", "int32", "absurd", "envs", "weather"],
 )

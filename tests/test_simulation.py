@@ -1,22 +1,22 @@
 from itertools import product
 
-import gymnasium as gym
 import numpy as np
 import pytest
 from shared_data import SHARED, needs_shared
 from spread_measures import (
-    Ellipse,
     behave_ellipse,
     behave_rows,
     conditions,
     line_fire_rate,
+    plane,
     point_fire,
     real_fires,
+    reference_ellipse,
     vermont_rates,
 )
 
-from firegym import CHANNELS, Landscape, Weather, simulate
-from firegym.physics.fuel_models import CODES
+from firegym import Landscape, Weather, simulate
+from firegym.physics.fuel_models import CODES, PARAMETERS
 
 GRASS = Landscape(np.full((41, 61), 102))
 WEST_WIND, RAIN = Weather(2, 270), Weather(2, 270, dead_moisture=0.5)
@@ -31,7 +31,7 @@ def test_line_fires_agree_with_behave():
 @needs_shared
 def test_point_fires_agree_with_behave():
     for row in behave_rows(SHARED)[::5]:
-        ellipse = Ellipse(row["head_m_min"], row["length_to_breadth"], 90)
+        ellipse = reference_ellipse(row)
         assert behave_ellipse(*conditions(row))[:2] == pytest.approx(ellipse[:2], rel=0.005), row
         head, fires = point_fire(*conditions(row), ellipse=ellipse)
         assert head == pytest.approx(1, abs=0.02), row
@@ -40,16 +40,19 @@ def test_point_fires_agree_with_behave():
 
 @needs_shared
 def test_vermont_agrees_with_flammap():
-    _, ours, flammap = vermont_rates(SHARED, samples=400)
-    assert np.median(abs(ours / flammap - 1)) < 0.05
+    fuel, ours, flammap = vermont_rates(SHARED, samples=400)
+    woody = np.isin(fuel, CODES[PARAMETERS["load_woody_ton_ac"] > 0])
+    assert woody.sum() > 30
+    for cells in (woody, ~woody):
+        assert np.median(abs(ours / flammap - 1)[cells]) < 0.05
 
 
 @needs_shared
-def test_fires_on_real_terrain_agree_with_a_level_set_solver():
+def test_fires_on_real_terrain_agree_with_the_exact_front():
     overlaps = [fires.iou for fires in real_fires(SHARED).values()]
-    assert len(overlaps) == 8
-    assert np.median(overlaps) >= 0.82
-    assert min(overlaps) >= 0.60
+    assert len(overlaps) == 12
+    assert np.median(overlaps) >= 0.93
+    assert min(overlaps) >= 0.80
 
 
 def test_line_fires_run_at_rothermels_rate_in_every_fuel():
@@ -67,18 +70,34 @@ def test_a_point_fire_is_behaves_ellipse_in_any_direction(fuel, wind):
         assert fires.iou >= 0.85, bearing
 
 
+@pytest.mark.parametrize(("wind", "least"), [(6, 0.88), (8, 0.78)])
+def test_a_long_fire_keeps_its_shape_in_any_direction(wind, least):
+    assert min(point_fire(102, Weather(wind, bearing))[1].iou for bearing in range(0, 360, 7)) >= least
+
+
+def test_rates_hold_along_the_slope():
+    weather, steep = Weather(0), plane(np.full((81, 32), 102), 1.0)
+    arrival = simulate(steep, weather, [(row, 0) for row in range(81)], 1e4)[40]
+    on_the_map = 20 * 30 / (arrival[30] - arrival[10])
+    assert on_the_map == pytest.approx(behave_ellipse(102, weather, 1.0).head_rate / 2**0.5, rel=0.015)
+
+
+def test_a_fire_does_not_feel_the_window_that_it_is_worked_out_in(monkeypatch):
+    rng = np.random.default_rng(0)
+    land = Landscape(rng.choice([102, 102, 122, 165, 99], (150, 330)), rng.normal(0, 3, (150, 330)))
+    weather = {0: Weather(3, 270), 400: Weather(4, 140), 700: RAIN, 900: Weather(3, 20)}
+    windowed = simulate(land.replace(fuel=np.where(np.arange(330) == 60, 102, land.fuel)), weather, (75, 60), 1500)
+    monkeypatch.setattr("firegym.simulation._MARGIN", 400)
+    whole = simulate(land.replace(fuel=np.where(np.arange(330) == 60, 102, land.fuel)), weather, (75, 60), 1500)
+    assert np.isfinite(whole[:, 170:]).any()
+    np.testing.assert_array_equal(windowed, whole)
+
+
 def test_wind_and_slope_add_as_vectors():
     for uphill, wind in product((0, 110, 225), (0, 2)):
         head, fires = point_fire(102, Weather(wind, 300), 0.5, uphill)
         assert head == pytest.approx(1, abs=0.1)
         assert fires.iou >= 0.85
-
-
-@pytest.mark.parametrize("wind", [0, 4])
-def test_a_fast_fuel_elsewhere_on_the_map_leaves_a_slow_fire_as_it_is(wind):
-    head, fires = point_fire(8, Weather(wind, 292.5), distant_fuel=4)
-    assert head == pytest.approx(1, abs=0.1)
-    assert fires.iou >= 0.85
 
 
 def test_arrival_times_start_at_the_ignitions_and_end_at_the_limit():
@@ -113,7 +132,7 @@ def test_wet_ground_slows_the_fire_and_soaked_ground_stops_it():
 def test_a_series_of_the_same_weather_is_steady_weather():
     steady = simulate(GRASS, WEST_WIND, (20, 10), 1e4)
     series = simulate(GRASS, dict.fromkeys((0, 7.5, 20, 21, 1e5), WEST_WIND), (20, 10), 1e4)
-    np.testing.assert_allclose(series, steady, rtol=0.03)
+    np.testing.assert_array_equal(series, steady)
 
 
 def test_the_fire_follows_a_wind_that_turns():
@@ -123,22 +142,6 @@ def test_the_fire_follows_a_wind_that_turns():
     (rows, cols), (steady_rows, steady_cols) = np.nonzero(np.isfinite(turning)), np.nonzero(np.isfinite(steady))
     assert rows.min() < steady_rows.min() - 5
     assert cols.max() < steady_cols.max() - 5
-
-
-def test_rain_puts_the_fire_out_for_good():
-    arrival = simulate(GRASS, {0: WEST_WIND, 30: RAIN, 90: WEST_WIND}, (20, 10), 300)
-    assert 25 < arrival[np.isfinite(arrival)].max() <= 30
-    assert np.isfinite(simulate(GRASS, RAIN, (20, 10), 300)).sum() == 1
-
-
-def test_the_env_burns_what_simulate_does():
-    env = gym.make("FireLine-v0", landscape=GRASS, weather=WEST_WIND, gusts=0, head_start=0).unwrapped
-    env.reset(seed=0, options={"ignition": (20, 10)})
-    for _ in range(80):
-        observation, *_ = env.step(np.zeros(GRASS.shape))
-    in_env = observation[CHANNELS.index("burned")] > 0.6
-    simulated = np.isfinite(simulate(GRASS, WEST_WIND, (20, 10), 80 * env.tick_minutes))
-    assert (in_env & simulated).sum() / (in_env | simulated).sum() > 0.95
 
 
 @pytest.mark.parametrize(

@@ -225,18 +225,18 @@ def step_arguments():
     env = TorchEnv("FireLine-v0", 2, size=12)
     env.reset(seed=0)
     state = env.state._replace(truncated=torch.tensor([1.0, 0.0]))
-    return state, env.state, torch.zeros(2, dtype=torch.long), torch.rand(2, 12, 12)
+    return state, env.state, torch.zeros(2, dtype=torch.long), torch.rand(2, 12, 12), True
 
 
 def test_a_step_stays_on_its_device_and_reads_nothing_back():
-    tensors = step_arguments()
+    *tensors, whole_ticks = step_arguments()
     with FakeTensorMode():  # fake tensors hold no values to read, and refuse to mix devices
 
         def fake(tensor):
             return torch.empty(tensor.shape, dtype=tensor.dtype, device="meta")
 
         fakes = [item._make(map(fake, item)) if isinstance(item, tuple) else fake(item) for item in tensors]
-        state, *results = step_and_restart(*fakes)
+        state, *results = step_and_restart(*fakes, whole_ticks)
     assert {tensor.device.type for tensor in (*state, *results)} == {"meta"}
 
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 RASTERS = ("landscape", "elevation", "value")
 FILES = (*RASTERS, "weather")
-_NUMBERS = ("supply", "dose_rate", "head_start", "burned_weight", "retardant_weight", "boundary_weight")
+_NUMBERS = ("supply", "dose_rate", "head_start", "burned_weight", "retardant_weight", "boundary_weight", "tick_minutes")
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class ScenarioOptions:
     """Cost of a cell's worth of retardant."""
     boundary_weight: float | None = None
     """Further cost of a burned cell on the boundary."""
+    tick_minutes: float | None = None
+    """The length of a step. By default it follows the fire."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "size", (self.size,) if isinstance(self.size, int) else tuple(self.size))

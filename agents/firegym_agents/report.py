@@ -28,9 +28,11 @@ from firegym_agents.versions import FIRE_SET_VERSION
 _MEASURES = {
     "cost": ("cost", "mean of an episode", ".2f"),
     "contained": ("contained", "share of fires", ".0%"),
+    "escaped": ("escaped", "share of fires", ".0%"),
     "burned": ("burned", "cells", ".0f"),
     "retardant": ("retardant", "cells' worth", ".0f"),
 }
+_IN_THE_TABLE = {key: measure for key, measure in _MEASURES.items() if key != "escaped"}  # 80 columns hold no more
 _PACKAGES = ("firegym", "gymnasium", "numba", "numpy", "scipy", "stable-baselines3", "torch")
 
 
@@ -57,11 +59,11 @@ def table(results: Results) -> Table:
     caption = f"Under each mean: its {CONFIDENCE:.0%} bootstrap interval. Areas and retardant are in cells."
     shown = Table(title=Text(_title(results)), caption=caption, box=box.SIMPLE_HEAD, show_edge=False, padding=0)
     shown.add_column("agent", overflow="fold")
-    for heading in [*(heading for heading, _, _ in _MEASURES.values()), f"cost less\n{results.reference}"]:
+    for heading in [*(heading for heading, _, _ in _IN_THE_TABLE.values()), f"cost less\n{results.reference}"]:
         shown.add_column(Text(heading), justify="right", no_wrap=True)
     for name, means in results.means.items():
         difference = Text() if name == results.reference else _cell(results.differences[name]["cost"], "+.2f")
-        shown.add_row(Text(name), *(_cell(means[key], form) for key, (_, _, form) in _MEASURES.items()), difference)
+        shown.add_row(Text(name), *(_cell(means[key], form) for key, (_, _, form) in _IN_THE_TABLE.items()), difference)
     return shown
 
 
@@ -103,7 +105,9 @@ def plot(results: Results, folder: Path) -> None:
     """Write means.png, and costs.png with the paired differences and the whole distribution of cost."""
     height = 1.5 + 0.35 * max(len(results.outcomes), 5)
     figure = Figure(figsize=(12, height), layout="constrained")
-    for axes, (measure, (heading, unit, _)) in zip(figure.subplots(1, 4, sharey=True), _MEASURES.items(), strict=True):
+    for axes, (measure, (heading, unit, _)) in zip(
+        figure.subplots(1, len(_MEASURES), sharey=True), _MEASURES.items(), strict=True
+    ):
         _bars(axes, {name: means[measure] for name, means in results.means.items()}, heading, unit)
     figure.suptitle(f"{_title(results)}, with {CONFIDENCE:.0%} intervals")
     figure.savefig(folder / "means.png", dpi=110)

@@ -3,4 +3,4 @@
 from importlib.metadata import version
 
 PACKAGE_VERSION = version("firegym")
-FIRE_SET_VERSION = 1  # raise it if a fire's number ever comes to mean another fire under the same env id
+FIRE_SET_VERSION = 2  # raise it if a fire's number ever comes to mean another fire under the same env id

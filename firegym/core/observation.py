@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from firegym.core.stages import Changes, Each, View
 from firegym.core.state import CHANNELS, Axis, names_on
-from firegym.physics.ops import Field, larger
+from firegym.physics.ops import Field, larger, where
+from firegym.physics.rule import fuel_left
 
 
 def channels_with(extra: Sequence[str]) -> tuple[str, ...]:
@@ -15,14 +16,16 @@ def channels_with(extra: Sequence[str]) -> tuple[str, ...]:
     return (*CHANNELS, *extra)
 
 
-def show_value(cell: View) -> Changes:
-    """0.2 for ordinary wildland, and always below 1."""
-    return {"value": cell.worth / (cell.worth + 4)}
+def show_ground(cell: View) -> Changes:
+    """The value is 0.2 for ordinary wildland, and always below 1. Fuel that is only too damp for now can burn."""
+    burnable = (cell.fuel_row > 0) & (cell.wetness < 1) & (cell.rate_factor > 0)
+    fuel = where(burnable, fuel_left(cell.burned, cell.heat, 1.0), 0.0)
+    return {"value": cell.worth / (cell.worth + 4), "burnable": burnable, "fuel": fuel}
 
 
 def worth_of(value: Field) -> Field:
-    """The inverse of `show_value`."""
+    """The worth that is observed as this value."""
     return 4 * value / larger(1 - value, 1e-7)
 
 
-SHOW_VALUE = Each(Axis.CELL, show_value)
+SHOW_GROUND = Each(Axis.CELL, show_ground)

@@ -1,39 +1,33 @@
 """What a tick costs, and when an episode is over."""
 
-from collections.abc import Callable
-
 from firegym.core.stages import Changes, Each, View
 from firegym.core.state import Axis
-from firegym.physics.ops import Field, smaller
+from firegym.physics.ops import smaller, where
 
 # A fire that gets out grows again beyond the map, however narrow the gap. So the first boundary cell to burn is charged
 # as this many more. Otherwise it would pay to pinch the head to a point and let it leave.
 ESCAPE = 50.0
 
-# The keys of `info`, and the fields of the state that they show.
-INFO = {
+# The keys of `info`, and the fields of the state that they show: as numbers, and as booleans.
+INFO_NUMBERS = {
     "burned": "total_burned",
     "retardant": "total_retardant",
     "burned_cost": "burned_cost",
     "retardant_cost": "retardant_cost",
     "boundary_cost": "boundary_cost",
-    "escaped": "escaped",
-    "contained": "contained",
 }
-
-
-def as_info(read: Callable[[str], Field]) -> dict[str, Field]:
-    """`read` gives a field of the state by its name. The two flags become booleans."""
-    info = {key: read(name) for key, name in INFO.items()}
-    info["escaped"], info["contained"] = info["escaped"] > 0, info["contained"] > 0
-    return info
+INFO_FLAGS = ("escaped", "contained")
+INFO = (*INFO_NUMBERS, *INFO_FLAGS)
 
 
 def settle(fire: View) -> Changes:
+    """After each step of the fire. The costs add up over a tick's steps."""
+    later = fire.progress > 0
     escaped = smaller(fire.escaped + fire.boundary_burned, 1.0)
-    burned_cost = fire.burned_weight * fire.worth_burned
+    burned_cost = where(later, fire.burned_cost, 0.0) + fire.burned_weight * fire.worth_burned
     retardant_cost = fire.retardant_weight * fire.dropped
     boundary_cost = fire.boundary_weight * (fire.boundary_burned + ESCAPE * (escaped - fire.escaped))
+    boundary_cost = where(later, fire.boundary_cost, 0.0) + boundary_cost
     out = fire.heat_left == 0
     return {
         "burned_cost": burned_cost,
@@ -41,7 +35,7 @@ def settle(fire: View) -> Changes:
         "boundary_cost": boundary_cost,
         "reward": 0 - burned_cost - retardant_cost - boundary_cost,
         "total_burned": fire.total_burned + fire.area_burned,
-        "total_retardant": fire.total_retardant + fire.dropped,
+        "total_retardant": fire.total_retardant + where(later, 0.0, fire.dropped),
         "escaped": escaped,
         "contained": out & (escaped == 0),
         "terminated": out,

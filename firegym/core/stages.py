@@ -43,7 +43,7 @@ class Stage:
 
 
 class Each(Stage):
-    """Run `rule(view)` for every cell, fire, fuel model or period. What it returns for the fire is summed."""
+    """Run `rule(view)` for every cell, fire, fuel model or period. What it returns for the fire is summed up."""
 
     def __init__(self, axis: Axis, rule: Callable[[View], Changes]) -> None:
         self.axis, self.rule, probe = axis, rule, _Probe()
@@ -93,6 +93,16 @@ class When(Stage):
         self.reads = _once((flag, *self.body.reads, *self.writes))
 
 
+class Repeat(Stage):
+    """Run stages, and again for each fire as long as they leave its `flag` set."""
+
+    def __init__(self, flag: str, *stages: Stage) -> None:
+        self.flag, self.body = flag, InOrder(*stages)
+        self.reads, self.writes = self.body.reads, self.body.writes
+        while (again := InOrder(self, When(flag, self.body)).writes) != self.writes:
+            self.writes = again
+
+
 def flattened(stage: Stage) -> list[Stage]:
     return [part for inner in stage.stages for part in flattened(inner)] if isinstance(stage, InOrder) else [stage]
 
@@ -100,7 +110,9 @@ def flattened(stage: Stage) -> list[Stage]:
 def rules_of(stage: Stage) -> list[Each | NearHeat]:
     if isinstance(stage, Each | NearHeat):
         return [stage]
-    return [rule for part in flattened(stage.body if isinstance(stage, When) else stage) for rule in rules_of(part)]
+    return [
+        rule for part in flattened(stage.body if isinstance(stage, When | Repeat) else stage) for rule in rules_of(part)
+    ]
 
 
 def _once(names: Iterable[str]) -> tuple[str, ...]:

@@ -28,6 +28,8 @@ class Declaration(NamedTuple):
     observed: bool = False
     differentiable: bool = True
     derived: bool = False  # worked out from other fields whenever those change
+    largest: bool = False  # what a rule gives for its cells is not summed: the largest counts
+    task: bool = False  # set from the scenario's argument of the same name
 
 
 def _plane(unit: str, initial: float = 0.0, **traits: bool) -> Any:
@@ -58,7 +60,7 @@ class State(NamedTuple):
     ember: Field = _plane("share of the front's way into the cell", observed=True)
     push_east: Field = _plane("eccentricity", observed=True, derived=True)
     push_north: Field = _plane("eccentricity", observed=True, derived=True)
-    rate: Field = _plane("cells a tick", observed=True, derived=True)
+    rate: Field = _plane("cells a tick, up to 1", observed=True, derived=True)
     value: Field = _plane("worth / (worth + 4)", observed=True, derived=True)
 
     # The ground.
@@ -68,55 +70,72 @@ class State(NamedTuple):
     slope_east: Field = _plane("rise over run")
     slope_north: Field = _plane("rise over run")
     rate_factor: Field = _plane("multiple of Rothermel's rate", 1.0)
+    burnable: Field = _plane("flag", differentiable=False, derived=True)
+    head_rate: Field = _plane("cells a tick along the slope", derived=True)
     cell_size: Field = _count("m", 1.0)
 
-    # The weather, as it was given. Periods that only fill the array never start.
-    period_start: Field = _series(Axis.PERIOD, "minutes from the ignition", math.inf, differentiable=False)
+    # The weather, as it was given. The last period never ends, and any after it only fill the array.
+    period_end: Field = _series(Axis.PERIOD, "minutes from the ignition", math.inf, differentiable=False)
     wind_speed: Field = _series(Axis.PERIOD, "m/s at midflame height")
     wind_from: Field = _series(Axis.PERIOD, "degrees clockwise from up the map")
     dead_moisture: Field = _series(Axis.PERIOD, "fraction of dry weight")
     live_moisture: Field = _series(Axis.PERIOD, "fraction of dry weight")
+    damper_10h: Field = _series(Axis.PERIOD, "fraction of dry weight, above dead_moisture")
+    damper_100h: Field = _series(Axis.PERIOD, "fraction of dry weight, above dead_moisture")
+    damper_woody: Field = _series(Axis.PERIOD, "fraction of dry weight, above live_moisture")
     gust_factor: Field = _series(Axis.GUST, "multiple of the wind's speed", 1.0)
     gust_veer: Field = _series(Axis.GUST, "degrees clockwise")
+    gust_ticks: Field = _count("ticks that each gust lasts", math.inf)
+    turn: Field = _number("degrees clockwise by which the wind turns")
+    gusts_before_turn: Field = _count("gusts", math.inf)
 
     # The weather of the moment.
-    periods_begun: Field = _count("periods", derived=True)
+    periods_ended: Field = _count("periods", derived=True)
+    gusts_ended: Field = _count("gusts", derived=True)
     period: Field = _count("index", derived=True)
     gust: Field = _count("index", derived=True)
     new_period: Field = _count("flag", derived=True)
     new_wind: Field = _count("flag", derived=True)
     wind_east: Field = _number("m/s", derived=True)
     wind_north: Field = _number("m/s", derived=True)
+    too_fast: Field = _count("cells that could not take a tick in one step", derived=True)
     calm_rate: Field = _series(Axis.FUEL, "m/min", derived=True)
     dampness: Field = _series(Axis.FUEL, "share of the moisture of extinction", derived=True)
 
     # The clock.
     tick_minutes: Field = _count("minutes", 1.0)
     ticks: Field = _count("ticks from the ignition")
+    progress: Field = _count("share of the next tick that has passed; 0 between ticks")
     steps: Field = _count("ticks from the head start's end")
     time_limit: Field = _count("steps", math.inf)
+    fastest: Field = _count("cells a tick, near heat", largest=True)
+    dt: Field = _count("ticks that the fire's next step takes")
+    cooling: Field = _count("ticks' worth of burning out in that step")
+    step_end: Field = _count("the progress after that step")
 
     # The task. `firegym.Scenario` says what these mean.
-    supply: Field = _number("cells' worth a tick")
-    dose_rate: Field = _number("share of a full load a tick")
-    burned_weight: Field = _number("cost of a cell of wildland")
-    retardant_weight: Field = _number("cost of a cell's worth")
-    boundary_weight: Field = _number("cost of a cell")
+    supply: Field = _number("cells' worth a tick", task=True)
+    dose_rate: Field = _number("share of a full load a tick", task=True)
+    burned_weight: Field = _number("cost of a cell of wildland", task=True)
+    retardant_weight: Field = _number("cost of a cell's worth", task=True)
+    boundary_weight: Field = _number("cost of a cell", task=True)
 
     # What happened in the last tick.
     requested: Field = _number("cells' worth")
     granted: Field = _number("share of each request")
     dropped: Field = _number("cells' worth")
-    area_burned: Field = _number("cells")
-    worth_burned: Field = _number("cells of wildland")
-    boundary_burned: Field = _number("cells")
-    heat_left: Field = _number("cells")
     burned_cost: Field = _number("cost")
     retardant_cost: Field = _number("cost")
     boundary_cost: Field = _number("cost")
     reward: Field = _number("minus the sum of the three costs")
     terminated: Field = _count("flag")
     truncated: Field = _count("flag")
+
+    # What happened in the fire's last step.
+    area_burned: Field = _number("cells")
+    worth_burned: Field = _number("cells of wildland")
+    boundary_burned: Field = _number("cells")
+    heat_left: Field = _number("cells")
 
     # The episode so far.
     total_burned: Field = _number("cells, the head start included")

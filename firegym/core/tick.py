@@ -1,23 +1,23 @@
 """The order of the stages. Every front end and back end runs these sequences."""
 
 from firegym.core.burning import BURN
-from firegym.core.observation import SHOW_VALUE
+from firegym.core.clock import ADVANCE, FIND_FASTEST, PLAN_STEP
+from firegym.core.observation import SHOW_GROUND
 from firegym.core.reward import SETTLE
-from firegym.core.stages import Changes, Each, InOrder, View
-from firegym.core.state import Axis
+from firegym.core.stages import InOrder, Repeat, Stage
 from firegym.core.suppression import SHARED_SUPPLY
 from firegym.core.weather import DRY, FOLLOW_WEATHER, LOOK_UP, SHAPE
 
 
-def count_tick(fire: View) -> Changes:
-    steps = fire.steps + 1
-    return {"ticks": fire.ticks + 1, "steps": steps, "truncated": steps >= fire.time_limit}
+def fire_step(burn: Stage = BURN, find_fastest: Stage = FIND_FASTEST) -> Stage:
+    """The fire burns on for as much of a tick as it can take at once."""
+    return InOrder(find_fastest, PLAN_STEP, burn, SETTLE, ADVANCE, FOLLOW_WEATHER)
 
 
-# A tick that nobody fights: the head start is made of these.
-UNATTENDED = InOrder(BURN, SETTLE, Each(Axis.FIRE, count_tick), FOLLOW_WEATHER)
+TICK = InOrder(SHARED_SUPPLY, Repeat("progress", fire_step()))
 
-TICK = InOrder(SHARED_SUPPLY, UNATTENDED)
+# The same, for fires that are known to take every tick in one step. It has no loop whose length a device must report.
+WHOLE_TICK = InOrder(SHARED_SUPPLY, fire_step(find_fastest=InOrder()))
 
 # Work out every derived field again, after others were edited.
-REFRESH = InOrder(LOOK_UP, DRY, SHAPE, SHOW_VALUE)
+REFRESH = InOrder(LOOK_UP, DRY, SHAPE, SHOW_GROUND)

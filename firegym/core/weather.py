@@ -5,51 +5,65 @@ import math
 from firegym.core.stages import Changes, Each, InOrder, View, When
 from firegym.core.state import Axis
 from firegym.physics.ellipse import Fuel, ellipse
-from firegym.physics.ops import cos, floor, sin, smaller, where
+from firegym.physics.ops import Field, cos, floor, larger, sin, smaller, where
 from firegym.physics.rothermel import FuelBed, Moisture, calm_rate
-from firegym.physics.rule import SPEED_LIMIT, fuel_left
+from firegym.physics.rule import STEP_LIMIT
 
-GUST_TICKS = 16  # how long each gust lasts
-GUSTS = 24  # after the last one the second half repeats, so a wind that has turned stays turned
+GUSTS = 24  # after the last one they repeat
+_HAIR = 1e-4  # of a gust or a tick: so that rounding never leaves the clock just short of a gust's end
+
+
+def end_of_period(fire: View) -> Field:
+    """As a `progress`: in ticks from the start of this one."""
+    return fire.period_end / fire.tick_minutes - fire.ticks
+
+
+def end_of_gust(fire: View) -> Field:
+    return larger((fire.gusts_ended + 1) * fire.gust_ticks - fire.ticks, fire.progress + _HAIR)
 
 
 def count_periods(period: View) -> Changes:
-    return {"periods_begun": period.period_start <= period.ticks * period.tick_minutes}
+    # A step stops at a period's very end, but the clock may be stored in float32.
+    return {"periods_ended": end_of_period(period) <= period.progress * (1 + 1e-6)}
 
 
 def look_up(fire: View) -> Changes:
-    period, gust, half = fire.periods_begun - 1, floor(fire.ticks * (1 / GUST_TICKS)), GUSTS // 2
-    gust = where(gust < half, gust, gust - half * floor((gust + 0.5) * (1 / half) - 1))
-    same_period = period == fire.period
-    same_wind = same_period & (gust == fire.gust)
-    return {"period": period, "gust": gust, "new_period": ~same_period, "new_wind": ~same_wind}
+    gusts = floor((fire.ticks + fire.progress) / fire.gust_ticks + _HAIR)
+    same_period = fire.periods_ended == fire.period
+    return {
+        "period": fire.periods_ended,
+        "gusts_ended": gusts,
+        "gust": gusts - GUSTS * floor((gusts + 0.5) * (1 / GUSTS)),
+        "new_period": ~same_period,
+        "new_wind": ~(same_period & (gusts == fire.gusts_ended)),
+    }
 
 
 def dry(fuel: View) -> Changes:
-    bed, dead, live = (
-        FuelBed(*(getattr(fuel, name) for name in FuelBed._fields)),
-        fuel.dead_moisture,
-        fuel.live_moisture,
-    )
-    rate = calm_rate(bed, Moisture(dead, dead + 0.01, dead + 0.02, live, live + 0.3))
-    return {"calm_rate": rate, "dampness": where(bed.area_1h > 0, smaller(dead / bed.dead_extinction, 1.0), 0.0)}
+    bed = FuelBed(*(getattr(fuel, name) for name in FuelBed._fields))
+    dead, live = fuel.dead_moisture, fuel.live_moisture
+    moisture = Moisture(dead, dead + fuel.damper_10h, dead + fuel.damper_100h, live, live + fuel.damper_woody)
+    dampness = where(bed.area_1h > 0, smaller(dead / bed.dead_extinction, 1.0), 0.0)
+    return {"calm_rate": calm_rate(bed, moisture), "dampness": dampness}
 
 
 def blow(fire: View) -> Changes:
-    speed, bearing = fire.wind_speed * fire.gust_factor, (fire.wind_from + fire.gust_veer) * (math.pi / 180)
+    turn = where(fire.gusts_ended >= fire.gusts_before_turn, fire.turn, 0.0)
+    speed, bearing = fire.wind_speed * fire.gust_factor, (fire.wind_from + fire.gust_veer + turn) * (math.pi / 180)
     return {"wind_east": -speed * sin(bearing), "wind_north": -speed * cos(bearing)}
 
 
 def shape(cell: View) -> Changes:
     fuel = Fuel(*(getattr(cell, name) for name in Fuel._fields))
     fire = ellipse(fuel, cell.wetness, cell.slope_east, cell.slope_north, cell.wind_east, cell.wind_north)
-    rate = smaller(fire.head_rate * cell.rate_factor * (cell.tick_minutes / cell.cell_size), SPEED_LIMIT)
+    rate = fire.head_rate * cell.rate_factor * (cell.tick_minutes / cell.cell_size)
     return {
         "moisture": fire.dampness,
-        "rate": rate,
+        "head_rate": rate,
+        "rate": smaller(rate, 1.0),
         "push_east": fire.push_east,
         "push_north": fire.push_north,
-        "fuel": fuel_left(cell.burned, cell.heat, rate),
+        "too_fast": rate > STEP_LIMIT,
     }
 
 

@@ -80,12 +80,16 @@ def _similar_fuel(stream: Stream, rates: np.ndarray, main: int, slowest: float, 
 
 
 @compiled
-def build_town(planes: np.ndarray, row: float, col: float, radius: float, value: float) -> None:
-    _, height, width = planes.shape
+def build_town(planes: np.ndarray, row: float, col: float, radius: float, value: float) -> bool:
+    """Houses stand only on fuel. False if less than half of the town's part of the map has any."""
+    (_, height, width), spare = planes.shape, 0
     for r in range(max(int(row - radius), 0), min(int(row + radius) + 1, height)):
         for c in range(max(int(col - radius), 0), min(int(col + radius) + 1, width)):
-            if (r - row) ** 2 + (c - col) ** 2 <= radius**2 and planes[PLANE.fuel_row, r, c] > 0:
-                planes[PLANE.worth, r, c] = value
+            if (r - row) ** 2 + (c - col) ** 2 <= radius**2:
+                built = planes[PLANE.fuel_row, r, c] > 0
+                planes[PLANE.worth, r, c] = value if built else planes[PLANE.worth, r, c]
+                spare += 2 * built - 1
+    return spare >= 0
 
 
 @compiled

@@ -29,9 +29,9 @@ def ignite(planes: np.ndarray, row: Any, col: Any) -> None:
 
 
 @compiled
-def _reaches_edge(rate: np.ndarray, row: int, col: int) -> bool:
+def _reaches_edge(burnable: np.ndarray, row: int, col: int) -> bool:
     """Whether burnable cells join this one to the map's edge. If so, a fire there never dies unattended."""
-    height, width = rate.shape
+    height, width = burnable.shape
     seen = np.zeros((height, width), np.bool_)
     stack, count = np.empty(height * width, np.int32), 1
     stack[0] = row * width + col
@@ -39,7 +39,7 @@ def _reaches_edge(rate: np.ndarray, row: int, col: int) -> bool:
     while count:
         count -= 1
         row, col = divmod(stack[count], width)
-        if rate[row, col] > 0:
+        if burnable[row, col]:
             if row == 0 or col == 0 or row == height - 1 or col == width - 1:
                 return True
             for r, c in ((row - 1, col), (row + 1, col), (row, col - 1), (row, col + 1)):
@@ -50,10 +50,10 @@ def _reaches_edge(rate: np.ndarray, row: int, col: int) -> bool:
 
 
 @compiled
-def pick_ignition(stream: Stream, rate: np.ndarray, row: float, col: float, scatter: float) -> tuple[int, int]:
+def pick_ignition(stream: Stream, planes: np.ndarray, row: float, col: float, scatter: float) -> tuple[int, int]:
     """The liveliest of a few cells near a place, given as shares of the map. (-1, -1) if its fire would die."""
-    height, width = rate.shape
-    best, best_row, best_col = 0.0, 0, 0
+    rate, burnable, (_, height, width) = planes[PLANE.head_rate], planes[PLANE.burnable], planes.shape
+    best, best_row, best_col = -1.0, 0, 0
     for _ in range(4):
         r = min(max(int(height * (row + uniform(stream, -scatter, scatter))), 2), height - 3)
         c = min(max(int(width * (col + uniform(stream, -scatter, scatter))), 2), width - 3)
@@ -61,6 +61,7 @@ def pick_ignition(stream: Stream, rate: np.ndarray, row: float, col: float, scat
         for y in range(r - 2, r + 3):
             for x in range(c - 2, c + 3):
                 nearby += rate[y, x]
-        if nearby > best and rate[r, c] > 0:
+        nearby *= rate[r, c] > 0  # a cell that is too damp for now will do where there is no other
+        if nearby > best and burnable[r, c]:
             best, best_row, best_col = nearby, r, c
-    return (best_row, best_col) if best > 0 and _reaches_edge(rate, best_row, best_col) else (-1, -1)
+    return (best_row, best_col) if best >= 0 and _reaches_edge(burnable, best_row, best_col) else (-1, -1)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,12 @@ from firegym.inputs.landscape import Landscape
 from firegym.inputs.weather import Weather, WeatherSeries, weather_periods
 from firegym.scenario import Scenario, check_fits
 
-MAX_CELLS = 2**28  # over a whole batch; the planes then take 16 GiB
+MAX_CELLS = 2**28  # over a whole batch; the planes then take 18 GiB
 MAX_ENVS = 2**20  # the smallest takes 5 kB
 MAX_PERIODS = 2**24  # of weather, over a whole batch
 
 _STEPS_A_START = 8  # at least this many steps could be made in the time that starting an episode takes
+_TIED = {"damper_10h": "moisture_10h", "damper_100h": "moisture_100h", "damper_woody": "woody_moisture"}
 _NO_CELLS = np.zeros((0, 2), np.int64)
 
 
@@ -31,8 +33,13 @@ def layers_of(landscape: Landscape) -> Layers:
 
 
 def period_block(weather: Weather | WeatherSeries) -> np.ndarray:
-    """Weather as `Fires` holds it."""
-    columns = weather_periods(weather)
+    """Weather as `Fires` holds it. Equal periods that follow one another are one."""
+    series = weather_periods(weather)
+    starts = [next(group)[0] for _, group in groupby(series.items(), lambda period: period[1])]
+    periods = [series[start] for start in starts]
+    columns = {name: [getattr(period, name) for period in periods] for name in PERIOD._fields if hasattr(Weather, name)}
+    columns |= {field: [period.excess(name) for period in periods] for field, name in _TIED.items()}
+    columns["period_end"] = [*starts[1:], math.inf]
     return np.array([columns[name] for name in PERIOD._fields])
 
 
@@ -59,7 +66,7 @@ class EpisodeSampler:
         self.scenario, self.shape, self.time_limit, self.threads = scenario, scenario.shape, time_limit, threads
         self._task = scenario.task | {"time_limit": time_limit}
         weather = scenario.weather
-        self._periods = np.zeros((len(PERIOD), 0)) if weather is None or callable(weather) else period_block(weather)
+        self._periods = period_block(Weather() if weather is None or callable(weather) else weather)
 
     def check_count(self, count: int) -> None:
         check_number("num_envs", count, 1, whole=True)
@@ -123,7 +130,16 @@ class EpisodeSampler:
         layers, cell_size, has_values = _ground(landscape)
         counts = int(scenario.ignitions), int(scenario.head_start)
         numbers = float(scenario.gusts), float(scenario.wind_turn), 0.0 if has_values else float(scenario.town_value)
-        return Setup(layers, cell_size, periods, ignition, *counts, *numbers)
+        return Setup(
+            layers,
+            cell_size,
+            periods,
+            scenario.weather is None,
+            ignition,
+            *counts,
+            *numbers,
+            float(scenario.tick_minutes or 0),
+        )
 
     def _run(self, fires: Fires, rows: np.ndarray, keys: np.ndarray, setup: Setup) -> Fires:
         fires = fires.with_periods(setup.periods.shape[1])

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Real
-
-import numpy as np
 
 MAX_WIND_SPEED = 40.0  # m/s at midflame height: beyond a hurricane, so more is a mistake of units
 MAX_LIVE_MOISTURE = 3.0  # fresh foliage holds up to three times its dry weight in water
+_TIES = {
+    "moisture_10h": ("dead_moisture", 0.01),
+    "moisture_100h": ("dead_moisture", 0.02),
+    "woody_moisture": ("live_moisture", 0.3),
+}
 
 
 @dataclass(frozen=True)
@@ -18,17 +21,23 @@ class Weather:
     Attributes:
         wind_speed: Midflame wind in m/s.
         wind_from: Degrees from true north that the wind blows from (270 is a west wind), kept in [0, 360).
-        dead_moisture: 1-hour dead fuel moisture, a fraction of dry weight. 10-hour and 100-hour add 0.01 and 0.02.
-        live_moisture: Herb moisture, a fraction of dry weight. Woody moisture adds 0.3.
+        dead_moisture: Of 1-hour dead fuel. Like all moistures, a fraction of dry weight.
+        live_moisture: Of herb.
+        moisture_10h, moisture_100h: Of coarser dead fuel. By default 0.01 and 0.02 above `dead_moisture`.
+        woody_moisture: Of live woody fuel. By default 0.3 above `live_moisture`.
     """
 
     wind_speed: float = 2.0
     wind_from: float = 270.0
     dead_moisture: float = 0.06
     live_moisture: float = 0.6
+    moisture_10h: float | None = None
+    moisture_100h: float | None = None
+    woody_moisture: float | None = None
 
     def __post_init__(self) -> None:
-        for name in ("wind_speed", "wind_from", "dead_moisture", "live_moisture"):
+        given = [name for name, number in vars(self).items() if number is not None or name not in _TIES]
+        for name in given:
             object.__setattr__(self, name, _finite(name, getattr(self, name)))
         # Twice, because a tiny negative bearing rounds up to 360.0 the first time.
         object.__setattr__(self, "wind_from", self.wind_from % 360 % 360)
@@ -36,16 +45,22 @@ class Weather:
             raise ValueError(
                 f"wind_speed is the midflame wind in m/s, from 0 to {MAX_WIND_SPEED:g}, got {self.wind_speed:g}"
             )
-        if not 0 <= self.dead_moisture < 1:
-            raise ValueError(
-                f"dead_moisture is a fraction from 0 to below 1, not a percentage (0.06 for 6%), "
-                f"got {self.dead_moisture:g}"
-            )
-        if not 0 <= self.live_moisture <= MAX_LIVE_MOISTURE:
-            raise ValueError(
-                f"live_moisture is a fraction from 0 to {MAX_LIVE_MOISTURE:g}, not a percentage (0.6 for 60%), "
-                f"got {self.live_moisture:g}"
-            )
+        for name in given:
+            moisture = getattr(self, name)
+            if name in ("dead_moisture", "moisture_10h", "moisture_100h") and not 0 <= moisture < 1:
+                raise ValueError(
+                    f"{name} is a fraction from 0 to below 1, not a percentage (0.06 for 6%), got {moisture:g}"
+                )
+            if name in ("live_moisture", "woody_moisture") and not 0 <= moisture <= MAX_LIVE_MOISTURE:
+                raise ValueError(
+                    f"{name} is a fraction from 0 to {MAX_LIVE_MOISTURE:g}, not a percentage (0.6 for 60%), "
+                    f"got {moisture:g}"
+                )
+
+    def excess(self, name: str) -> float:
+        """How far one of the three further classes of moisture lies above the one that it is tied to."""
+        stated, (base, usual) = getattr(self, name), _TIES[name]
+        return usual if stated is None else stated - getattr(self, base)
 
 
 # Mapping is invariant in its key, so whole minutes need their own entry.
@@ -53,8 +68,8 @@ WeatherSeries = Mapping[float, Weather] | Mapping[int, Weather]
 """`{minute: Weather}`: each holds until the next begins, and the last holds for ever."""
 
 
-def weather_periods(weather: Weather | WeatherSeries) -> dict[str, np.ndarray]:
-    """Return steady or changing weather as columns in order of time: `period_start` in minutes, then its fields."""
+def weather_periods(weather: Weather | WeatherSeries) -> dict[float, Weather]:
+    """Return steady or changing weather as a checked series, in order of time and starting at minute 0."""
     series = {0: weather} if isinstance(weather, Weather) else weather
     if not isinstance(series, Mapping):
         raise ValueError(
@@ -72,8 +87,7 @@ def weather_periods(weather: Weather | WeatherSeries) -> dict[str, np.ndarray]:
     starts = sorted(periods)
     if starts[0] != 0:
         raise ValueError(f"a weather series must start at minute 0, but its first minute is {starts[0]:g}")
-    columns = {field.name: [getattr(periods[start], field.name) for start in starts] for field in fields(Weather)}
-    return {name: np.array(column) for name, column in ({"period_start": starts} | columns).items()}
+    return {start: periods[start] for start in starts}
 
 
 def _finite(name: str, number: object) -> float:

@@ -75,7 +75,7 @@ def moisture_damping(dampness: Field) -> Field:
 
 def calm_rate(bed: FuelBed, m: Moisture) -> Field:
     """The spread rate with no wind or slope, in m/min. Cured herb is as dry as 1-hour fuel."""
-    cured = bed.cures * smaller(positive((1.2 - m.herb) * (1 / 0.9)), 1.0)
+    cured = bed.cures * smaller(positive(1.333 - 1.11 * m.herb), 1.0)  # as Behave rounds it
     green = 1 - cured
 
     def dead(one_hour: Field, ten_hour: Field, hundred_hour: Field, herb: Field) -> tuple[Field, Field]:

@@ -24,7 +24,7 @@ from firegym_agents.scoring.results import estimate
 def scorer(costs):
     def score(env_id, numbers, on_progress, **arguments):
         on_progress(len(numbers))
-        return Outcomes(costs, costs < 10, 100 * costs, 0 * costs)
+        return Outcomes(costs, costs < 10, 100 * costs, 0 * costs, costs > 20, 5 * costs, 0 * costs)
 
     return score
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
-from scipy.ndimage import maximum_filter
+from scipy.ndimage import gaussian_filter, maximum_filter
 from scipy.stats import binomtest
 
 from firegym import CHANNELS, Landscape, Weather
@@ -72,7 +72,8 @@ def test_the_town_can_be_saved_but_its_fire_is_beyond_the_hand_rule():
     walled, idle, fought = (
         evaluate(agent, "FireLineTown-v0", 16) for agent in (TownWall(), load("none"), load("hand-tuned"))
     )
-    assert walled.cost.mean() < 0.9 * idle.cost.mean() and fought.contained.mean() < 0.2
+    within_the_episode = [(outcome.cost - outcome.aftermath).mean() for outcome in (walled, idle)]  # later, walls fade
+    assert within_the_episode[0] < 0.9 * within_the_episode[1] and fought.contained.mean() < 0.2
 
 
 def play(act, ignition=(32, 20), **arguments):
@@ -113,6 +114,41 @@ def test_stalling_until_the_time_limit_does_not_pay(ceiling):
     assert stalled.sum() < held.sum()
 
 
+class SparesTheBack:
+    """Plays as another agent does, but never treats the back of a fire."""
+
+    def __init__(self, agent):
+        self.agent = agent
+
+    def predict(self, observation, *arguments, **named):
+        action, state = self.agent.predict(observation, *arguments, **named)
+        burned, east, north = (observation[:, CHANNELS.index(name)] for name in ("burned", "push_east", "push_north"))
+        facing = north * np.gradient(burned, axis=1) - east * np.gradient(burned, axis=2)
+        return action * (gaussian_filter(facing, 1, axes=(1, 2)) > -0.02), state
+
+
+def test_leaving_the_back_to_burn_costs_at_least_twice_as_much(outcomes):
+    stalled = evaluate(SparesTheBack(load("nca")), fires=32)
+    assert stalled.contained.mean() < 0.5 and (stalled.length[~stalled.contained] == 160).all()
+    assert stalled.cost.mean() > 2 * outcomes["nca"].cost[:32].mean()
+
+
+@pytest.mark.parametrize("act", [np.zeros_like, lambda asked: 0.5 * asked, lambda asked: asked])
+def test_the_aftermath_is_what_the_fire_goes_on_to_cost(act):
+    envs = gym.make_vec(
+        "FireLine-v0", 8, size=24, supply=1, max_episode_steps=-1, autoreset_mode="Disabled", ended_wait=True
+    )
+    observations, _ = envs.reset(seed=0)
+    for _ in range(25):
+        observations, *_ = envs.step(act(ring(observations)))
+    foreseen, cost, out = envs.unattended_cost(), np.zeros(8), np.zeros(8, bool)
+    while not out.all():
+        _, rewards, out, *_ = envs.step(np.zeros(envs.action_space.shape))
+        cost -= rewards
+    assert cost.max() > 10 and not envs.unattended_cost().any()
+    np.testing.assert_allclose(foreseen, cost, rtol=0.01, atol=1e-3)
+
+
 def fingerprint(env_id):
     env = gym.make(env_id)
     observation, _ = env.reset(seed=7)
@@ -124,7 +160,7 @@ def fingerprint(env_id):
 
 @pytest.mark.parametrize("env_id", SCENARIOS)
 def test_the_stored_episode_is_unchanged(env_id):
-    """A change here can alter learning results, and takes a new version of the env."""
+    """A change here can alter learning results, and takes a new version of the fire set."""
     assert fingerprint(env_id) == pytest.approx(json.loads(STORED.read_text())[env_id], rel=1e-3, abs=1e-5)
 
 

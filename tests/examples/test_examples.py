@@ -57,7 +57,7 @@ def test_own_landscape(run):
     assert defended < unattended / 2
     with rasterio.open("runs/train-1/unattended.tif") as lost, rasterio.open("runs/train-1/defended.tif") as held:
         town = list(zip(*rasterio.warp.transform("EPSG:4326", lost.crs, [-114.18], [46.69]), strict=True))
-        assert next(lost.sample(town)) == 1 and lost.index(*town[0]) == (16, 24)
+        assert next(lost.sample(town)).round(2) == 1 and lost.index(*town[0]) == (16, 24)
         assert held.bounds == lost.bounds and 0 < held.read().sum() < lost.read().sum()
 
 

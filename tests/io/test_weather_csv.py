@@ -12,7 +12,7 @@ CLEAN_PERIODS = [[0, 2.1, 270, 0.06, 0.6], [30, 1, 99.5, 0.06, 0.6], [120, 0, 0,
 
 
 def rows(weather):
-    return np.column_stack([*weather_periods(weather).values()])
+    return np.array([[start, *astuple(period)[:4]] for start, period in weather_periods(weather).items()])
 
 
 @pytest.fixture
@@ -26,7 +26,7 @@ def periods_of(tmp_path):
 
 def test_weather_is_frozen_and_holds_plain_floats():
     weather = Weather(np.float32(3), -90)
-    assert astuple(weather) == (3, 270, 0.06, 0.6)
+    assert astuple(weather) == (3, 270, 0.06, 0.6, None, None, None)
     assert {type(field) for field in astuple(weather)} == {float}
     with pytest.raises(FrozenInstanceError):
         weather.wind_speed = 1

@@ -3,18 +3,18 @@ import pytest
 from shared_data import SHARED, needs_shared
 from spread_measures import behave_ellipse, calm_rates, conditions
 
+from firegym import Weather
 from firegym.physics.fuel_models import CODES, PARAMETERS
 from firegym.physics.rothermel import FUEL_ROWS, moisture_damping
 
 
 def fuels(dead=0.06, live=0.6):
-    return calm_rates(dead, live)[1:]
+    return calm_rates(Weather(0, 0, dead, live))[1:]
 
 
 @needs_shared
 def test_head_rates_agree_with_behave_for_every_model():
     rows = np.genfromtxt(SHARED / "reference/spread_rates.csv", delimiter=",", names=True, dtype=None, encoding="ascii")
-    rows = rows[rows["moisture"] != "A82"]  # its classes are not spaced as a Weather's are
     assert set(rows["fuel_model"]) == set(CODES)
     for row in rows:
         rate = behave_ellipse(*conditions(row)).head_rate
@@ -41,7 +41,7 @@ def test_damping_is_rothermels_cubic_and_ends_at_exactly_zero():
 
 def test_wetter_fuel_is_never_faster():
     by_dead = np.array([fuels(dead=dead) for dead in np.arange(0, 0.45, 0.01)])
-    by_live = np.array([fuels(live=live) for live in np.arange(0.3, 3, 0.1)])
+    by_live = np.array([fuels(live=live) for live in np.arange(0.3, 2.95, 0.1)])
     assert (np.diff(by_dead, axis=0) <= 0).all()
     assert (np.diff(by_live, axis=0) <= 0).all()
     assert (by_dead[6] > 0).all()
@@ -55,9 +55,9 @@ def test_nothing_spreads_past_the_moisture_of_extinction(dead):
 
 @pytest.mark.parametrize(("dead", "live"), [(0, 0), (0, 3), (0.99, 0), (0.99, 3)])
 def test_the_rates_are_finite_at_the_ends_of_what_weather_allows(dead, live):
-    rates = calm_rates(dead, live)
+    rates = calm_rates(Weather(0, 0, dead, live))
     assert rates.shape == (54,) and np.isfinite(rates).all() and (rates >= 0).all()
 
 
 def test_non_fuel_has_no_rate():
-    assert not calm_rates(0.03, 0.3)[FUEL_ROWS[[0, 91, 92, 93, 98, 99]].astype(int)].any()
+    assert not calm_rates(Weather(0, 0, 0.03, 0.3))[FUEL_ROWS[[0, 91, 92, 93, 98, 99]].astype(int)].any()

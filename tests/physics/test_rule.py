@@ -36,7 +36,7 @@ class Plot:
         fires, weather = self.batch.fires, Weather(abs(wind), np.degrees(np.arctan2(-wind.real, -wind.imag)))
         self.fire, self.cells = fire, _ = fires.one(0), fires.planes[0]
         self.batch.sampler.set_task(fires, slice(None))
-        fires.periods[0], fire.gust_factor[:] = period_block(weather), 1
+        fires.periods[0], fire.gust_factor[:], fire.gust_ticks[...] = period_block(weather), 1, np.inf
         fire.cell_size[...], fire.tick_minutes[...] = behave_ellipse(GRASS, weather).head_rate, pace
         fire.fuel_row[:], fire.worth[:], fire.rate_factor[:] = FUEL_ROWS[fuel], 1, 1
         fire.slope_east[:], fire.slope_north[:] = slope.real, slope.imag
@@ -154,7 +154,7 @@ def test_a_cold_map_stays_exactly_cold_even_with_old_embers_and_burns(seed, wind
     before = plot.cells[[PLANE.ember, PLANE.burned]].copy()
     marks, span = plot.batch.fires.marks[0], plot.batch.fires.span[0]
     for action in rng.uniform(-1, 0.2, (5, SIDE, SIDE)):
-        marks[:], span[:] = 1, (0, len(marks) - 1)  # or the cold cells would be skipped
+        marks[8:-8], span[:] = 255, (0, SIDE)  # or the cold cells would be skipped
         assert not plot.step(action).cells[PLANE.heat].any()
     np.testing.assert_array_equal(plot.cells[[PLANE.ember, PLANE.burned]], before)
 

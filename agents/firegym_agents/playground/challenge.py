@@ -46,7 +46,7 @@ class Plan:
     ) -> tuple[np.ndarray, None]:
         rows, cols = self.cells
         planned, dose_rate = dict(zip(CHANNELS, observation[:, rows, cols], strict=False)), self._scenario.dose_rate
-        savable = (planned["rate"] > 0) & (planned["burned"] < 1)
+        savable = (planned["fuel"] > 0) & (planned["burned"] < 1)
         wanted = np.clip(_ENOUGH + FADE - planned["retardant"], 0, dose_rate) * savable
         left_for_each = self._scenario.supply - (np.cumsum(wanted) - wanted)
         action = np.zeros(self._scenario.shape, np.float32)
@@ -92,5 +92,7 @@ class Challenge:
     def _record(self, name: str, sandbox: Sandbox) -> None:
         fire = sandbox.fire
         outcome = "escaped" if fire.escaped else "contained" if fire.contained else "still burning"
-        self.scores = sorted([*self.scores, Score(name, sandbox.cost, outcome)], key=lambda s: s.cost)
+        self.scores = sorted(
+            [*self.scores, Score(name, sandbox.cost + sandbox.unattended_cost(), outcome)], key=lambda s: s.cost
+        )
         self.waiting.remove(name)

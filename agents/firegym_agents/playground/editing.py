@@ -40,7 +40,7 @@ class Editor:
         fire, painted = self._fire, np.zeros(self._fires.shape, bool)
         painted[cells] = True
         if brush == "heat":
-            lit = painted & (fire.rate > 0) & (fire.burned < 1)
+            lit = painted & (fire.burnable > 0) & (fire.burned < 1)
             fire.total_burned[...] += (1 - fire.burned[lit]).sum()
             fire.contained[...] *= not lit.any()
             ignite(self._fires.planes[0], *lit.nonzero())
@@ -59,12 +59,15 @@ class Editor:
         """Speed in m/s, and the bearing that it blows from."""
         fire = self._fire
         period, gust = int(fire.period), int(fire.gust)
-        speed, bearing = fire.wind_speed[period] * fire.gust_factor[gust], fire.wind_from[period] + fire.gust_veer[gust]
-        return float(speed), float(bearing % 360)
+        bearing = (
+            fire.wind_from[period] + fire.gust_veer[gust] + fire.turn * (fire.gusts_ended >= fire.gusts_before_turn)
+        )
+        return float(fire.wind_speed[period] * fire.gust_factor[gust]), float(bearing % 360)
 
     def set_wind(self, speed: float, bearing: float) -> None:
         fire = self._fire
         fire.wind_speed[:], fire.wind_from[:], fire.gust_factor[:], fire.gust_veer[:] = speed, bearing, 1, 0
+        fire.turn[...] = 0
         self._refresh()
 
     @property

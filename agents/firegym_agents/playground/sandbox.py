@@ -40,6 +40,9 @@ class Sandbox:
         self.cost, self.steps, self._memory = self.cost - reward, self.steps + 1, self._next_memory
         self._decide()
 
+    def unattended_cost(self) -> float:
+        return self._env.unattended_cost()
+
     def _decide(self) -> None:
         self._action, self._next_memory = self.agent.predict(self._observation, self._memory, deterministic=True)
         self._readings: dict[str, np.ndarray] | None = None

@@ -1,14 +1,14 @@
 """Play numbered fires, which no seed gives, so that every agent meets the same ones and none has trained on them."""
 
 import threading
-from collections.abc import Callable, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence, Sized
 from contextlib import closing
 from itertools import chain, count
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from firegym.backends.threads import available_threads, in_parts
 from firegym.checks import check_number
@@ -24,10 +24,18 @@ _CELLS_AT_ONCE = 2**17
 class Outcomes(NamedTuple):
     """One number for each fire."""
 
-    cost: np.ndarray
+    cost: np.ndarray  # minus the episode's return, plus `aftermath`
     contained: np.ndarray
-    burned: np.ndarray  # cells
+    burned: np.ndarray  # cells, at the episode's end
     retardant: np.ndarray  # cells' worth
+    escaped: np.ndarray  # within the episode
+    length: np.ndarray  # steps
+    aftermath: np.ndarray  # what a fire that is alive at the time limit goes on to cost unattended
+
+    @classmethod
+    def of(cls, returns: np.ndarray, info: Mapping[str, Any], length: np.ndarray, aftermath: np.ndarray) -> "Outcomes":
+        shown = {name: np.asarray(info[name]) for name in cls._fields if name in info}
+        return cls(cost=aftermath - returns, length=length, aftermath=aftermath, **shown)
 
 
 def fire_numbers(fires: int | Sequence[int]) -> list[int]:
@@ -62,7 +70,7 @@ def evaluate(
     batches = [numbers[start : start + at_once] for start in range(0, len(numbers), at_once)]
     stopped = threading.Event()  # so that Ctrl-C, or an error in one thread, ends the others too
 
-    def make(fires: int) -> VectorEnv:
+    def make(fires: int) -> Any:
         if wrapped:
             return SyncVectorEnv([lambda: gym.make(env_id, **arguments)])
         native: dict[str, Any] = {
@@ -96,11 +104,12 @@ def evaluate(
     return Outcomes(*map(np.concatenate, zip(*chain(*shares), strict=True)))
 
 
-def _play(agent: Agent, envs: VectorEnv, numbers: Sequence[int]) -> Outcomes:
+def _play(agent: Agent, envs: Any, numbers: Sequence[int]) -> Outcomes:
     # The seed is for wrappers that draw numbers of their own.
     observations, info = envs.reset(seed=numbers[0], options={"fire": numbers if len(numbers) > 1 else numbers[0]})
-    cost, actions = np.zeros(len(numbers)), np.zeros(envs.action_space.shape or (), envs.action_space.dtype)
+    returns, actions = np.zeros(len(numbers)), np.zeros(envs.action_space.shape, envs.action_space.dtype)
     shown, state = np.arange(len(numbers)), None
+    running, length = np.ones(len(numbers), bool), np.zeros(len(numbers), int)
     for tick in count():
         # Other agents may keep or alter what they see.
         seen = observations if len(shown) == len(numbers) and isinstance(agent, CellAgent) else observations[shown]
@@ -114,10 +123,10 @@ def _play(agent: Agent, envs: VectorEnv, numbers: Sequence[int]) -> Outcomes:
             )
         actions[shown] = action
         observations, rewards, terminated, truncated, info = envs.step(actions)
-        cost -= rewards
+        returns, length = returns + rewards, length + running
         running = ~(terminated | truncated)
         if not running.any():
             break
         if isinstance(agent, CellAgent) and not running[shown].all():  # other agents' state cannot be taken apart
             shown, state = shown[running[shown]], state[running[shown]]
-    return Outcomes(cost, info["contained"], info["burned"], info["retardant"])
+    return Outcomes.of(returns, info, length, np.array(envs.call("unattended_cost")))

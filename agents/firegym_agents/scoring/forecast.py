@@ -42,7 +42,7 @@ def forecast_quality(
     for tick in range(_TICKS):
         hidden = policy([getattr(now, name) for name in CHANNELS], hidden)
         risk = hidden.layout.put(policy.share(hidden.cells[:, RISK, None]))[:, 0]
-        unlit = (now.burned == 0) & (now.rate > 0)
+        unlit = (now.burned == 0) & (now.burnable > 0)
         if tick % _CHECK_EVERY == 0:
             near = torch.nn.functional.max_pool2d(now.heat, 2 * _DISTANCE + 1, 1, _DISTANCE) > 0
             scores.append(risk[unlit & near])

@@ -25,7 +25,7 @@ _ALIVE = 0.1  # what the gradient charges for a cell of heat at the plan's end
 
 
 class _Plan(NamedTuple):
-    cost: float
+    cost: float  # with the aftermath, if the fire is alive at the end
     actions: Tensor  # (ticks, 1, H, W)
     end: State
 
@@ -53,7 +53,7 @@ def _guided(state: State, guide: FirePolicy, opening: Sequence[Tensor] = ()) -> 
         return actions[-1]
 
     end, cost = _play(state, act)
-    return _Plan(cost.item(), torch.stack(actions), end)
+    return _Plan((cost + functional.unattended_cost(end)).item(), torch.stack(actions), end)
 
 
 def _improve(state: State, best: _Plan, guide: FirePolicy, iterations: int) -> _Plan:
@@ -99,8 +99,8 @@ def plan(
         state = functional.reset(env_id, options={"fire": number}, **arguments)
         start = min((_guided(state, guide) for guide in guides), key=lambda p: p.cost)
         best = _improve(state, start, guides[-1], iterations)
-        info = functional.info(best.end)
-        rows.append((best.cost, *(info[key].item() for key in ("contained", "burned", "retardant"))))
+        aftermath, length = functional.unattended_cost(best.end).double().numpy(), best.end.steps.long().numpy()
+        rows.append(Outcomes.of(aftermath - best.cost, functional.info(best.end), length, aftermath))
         if on_progress:
             on_progress(1)
-    return Outcomes(*map(np.array, zip(*rows, strict=True)))
+    return Outcomes(*map(np.concatenate, zip(*rows, strict=True)))

@@ -13,6 +13,7 @@ from firegym.physics.rothermel import FUEL_BEDS
 
 # The array of `Fires` that holds each axis's fields, as they are declared, but with the observed ones first.
 BLOCKS = {Axis.CELL: "planes", Axis.FIRE: "numbers", Axis.PERIOD: "periods", Axis.GUST: "gusts", Axis.FUEL: "fuels"}
+_OF_EACH_FIRE = (*BLOCKS.values(), "marks", "span")
 _NAMES = {axis: sorted(names_on(axis), key=lambda name: not DECLARED[name].observed) for axis in Axis}
 SLOTS = {name: slot for names in _NAMES.values() for slot, name in enumerate(names)}
 
@@ -73,10 +74,14 @@ class Fires(NamedTuple):
         unused = np.broadcast_to(INITIAL[Axis.PERIOD][:, None], (count, fields, periods - present))
         return self._replace(periods=np.ascontiguousarray(np.concatenate([self.periods, unused], 2)))
 
+    def select(self, rows: list[int]) -> "Fires":
+        """A copy of some of the fires."""
+        return self._replace(**{name: getattr(self, name)[rows] for name in _OF_EACH_FIRE})
+
     def with_rows(self, rows: np.ndarray, other: "Fires") -> "Fires":
         """These fires, with `rows` overwritten by all of `other`."""
         fires = self.with_periods(other.periods.shape[2])
         other = other.with_periods(fires.periods.shape[2])
-        for name in (*BLOCKS.values(), "marks", "span"):
+        for name in _OF_EACH_FIRE:
             getattr(fires, name)[rows] = getattr(other, name)
         return fires

@@ -5,9 +5,10 @@ from typing import Any
 
 from numba.core import cgutils
 
-from firegym.backends.numba.loops import Fire, Pointers, Reader, Run, for_each, take_front
-from firegym.backends.numba.vectors import LANES, Sum, load, store
-from firegym.core.stages import AXIS_OF, Each, NearHeat, Stage, When, flattened
+from firegym.backends.numba.loops import TOGETHER, Fire, Pointers, Reader, Run, for_each, mask_of, take_front
+from firegym.backends.numba.vectors import INDEX, LANES, Sum, load, split, store
+from firegym.core.stages import AXIS_OF, Each, NearHeat, Repeat, Stage, When, flattened
+from firegym.core.state import DECLARED
 
 
 def emit(fire: Fire, stage: Stage, targets: Pointers) -> None:
@@ -23,6 +24,14 @@ def emit(fire: Fire, stage: Stage, targets: Pointers) -> None:
         elif isinstance(part, When):
             with fire.builder.if_then(fire.is_set(part.flag)):
                 emit(after, part.body, targets)
+        elif isinstance(part, Repeat):
+            assert targets is fire.fields
+            again, done = fire.builder.append_basic_block(), fire.builder.append_basic_block()
+            fire.builder.branch(again)
+            fire.builder.position_at_end(again)
+            emit(fire, part.body, targets)
+            fire.builder.cbranch(fire.is_set(part.flag), again, done)
+            fire.builder.position_at_end(done)
         fire = after
 
 
@@ -33,13 +42,13 @@ def stored_and_summed(stage: Each | NearHeat) -> tuple[list[str], list[str]]:
 
 def _emit_rule(fire: Fire, stage: Each | NearHeat, targets: Pointers) -> None:
     builder, reader, (stored, summed) = fire.builder, Reader(fire, stage), stored_and_summed(stage)
-    sums = {name: Sum(builder) for name in summed}
+    sums = {name: Sum(builder, DECLARED[name].largest) for name in summed}
 
-    def apply(run: Run, keep: Callable[[str, Any], None]) -> None:
-        _, _, changes = reader.trace(run)
+    def apply(keep: Callable[[str, Any], None], *runs: Run) -> None:
+        _, _, changes = reader.trace(*runs)
         for name, change in changes.items():
             if name in sums:
-                sums[name].add(change.value, run.mask())
+                sums[name].add(change.value, mask_of(builder, runs))
             else:
                 keep(name, change.value)
 
@@ -47,26 +56,32 @@ def _emit_rule(fire: Fire, stage: Each | NearHeat, targets: Pointers) -> None:
         return lambda name, value: store(builder, targets[name], run.at, value, run.mask())
 
     if isinstance(stage, Each):
-        for_each(fire, stage.axis, lambda run: apply(run, write(run)))
+        for_each(fire, stage.axis, lambda run: apply(write(run), run))
     else:
         # Neighbours must read the old values, so the new ones wait until all runs are done.
+        if targets is not fire.fields:
+            fire.find_heat()
         front = take_front(fire)
         waiting = front.allocate(len(stored))
 
         def place(number: Any, name: str) -> Any:
             return front.place(number, stored.index(name), len(stored))
 
-        def work_out(number: Any, run: Run) -> None:
-            apply(run, lambda name, value: store(builder, waiting, place(number, name), value))
+        def work_out(number: Any, *runs: Run) -> None:
+            def keep(name: str, value: Any) -> None:
+                for n, part in enumerate(split(builder, value)):
+                    store(builder, waiting, place(builder.add(number, INDEX(n)), name), part)
+
+            apply(keep, *runs)
 
         def write_back(number: Any, run: Run) -> None:
             for name in stored:
                 write(run)(name, load(builder, waiting, place(number, name), LANES))
+            if targets is fire.fields:
+                fire.mark(run, load(builder, targets["heat"], run.at, LANES, run.mask()))
 
-        front.for_each(work_out, with_neighbours=True)
+        front.for_each(work_out, with_neighbours=True, together=TOGETHER)
         front.for_each(write_back, with_neighbours=False)
-        if targets is fire.fields:
-            front.mark_again()
         fire.free(waiting)
         fire.free(front.runs)
     for name, total in sums.items():

@@ -1,69 +1,48 @@
-"""Keep track of the runs of eight cells that lie near heat, so that a tick's work follows the fire.
+"""Cover the cells near heat with runs of eight, so that a tick's work follows the fire.
 
-There is a mark for each run, in rows with a margin all round. `span` holds the first and the last that may be set. A
-listed run is its row times `ROW` plus its first column. These functions take pointers, and check no bounds.
+The marks are a bit for each cell that has heat, in rows of whole words, with a spare row above and below. `span` holds
+the first row that may have any, and the row after the last. A listed run is its row times `ROW` plus its first column.
 """
 
 from typing import Any
 
-from firegym.backends.numba.jit import inlined
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
 from firegym.backends.numba.vectors import LANES
 
 ROW = 2**16
+WORD = 64  # bits
+SPARE_RUNS = 2  # listed after the last. They lie beyond the map.
 
-
-@inlined
-def _marks_in_row(width: int) -> int:
-    return (width + LANES - 1) // LANES + 2
+_ONE, _LAST, _RUN = np.uint64(1), np.uint64(WORD - 1), np.uint64(2**LANES - 1)
 
 
 def count_marks(height: int, width: int) -> int:
-    """In whole 64-bit words."""
-    return ((height + 2) * _marks_in_row(width) // 8 + 1) * 8
+    """In bytes."""
+    return (height + 2) * -(-width // WORD) * WORD // 8
 
 
-@inlined
-def _mark_if_hot(marks: Any, span: Any, heat: Any, row: int, col: int, width: int) -> None:
-    at, last, hot = row * width + col, min(LANES, width - col) - 1, False
-    for lane in range(LANES):
-        hot |= heat[at + min(lane, last)] > 0
-    if hot:
-        stride = _marks_in_row(width)
-        own, west, east = (row + 1) * stride + col // LANES + 1, heat[at] > 0, heat[at + last] > 0
-        for step in range(-1, 2):
-            marks[own + step * stride - 1] |= west
-            marks[own + step * stride] = 1
-            marks[own + step * stride + 1] |= east
-        span[0], span[1] = min(span[0], own - stride - 1), max(span[1], own + stride + 1)
-
-
-def mark_all(marks: Any, span: Any, heat: Any, height: int, width: int) -> None:
-    """Search the whole map for heat."""
-    for row in range(height):
-        hot = False
-        for col in range(width):
-            hot |= heat[row * width + col] > 0
-        for col in range(0, width if hot else 0, LANES):
-            _mark_if_hot(marks, span, heat, row, col, width)
-
-
-def mark_runs(marks: Any, span: Any, heat: Any, runs: Any, count: int, width: int) -> None:
-    for n in range(count):
-        _mark_if_hot(marks, span, heat, runs[n] // ROW, runs[n] % ROW, width)
-
-
-def take_runs(marks: Any, words: Any, span: Any, height: int, width: int, runs: Any) -> int:
-    """List the marked runs, clear their marks, and return how many there are. `words` are the marks, eight at once."""
-    stride, count = _marks_in_row(width), 0
-    for word in range(span[0] // 8, span[1] // 8 + 1):
-        if words[word]:
-            row, place = divmod(word * 8, stride)
-            for mark in range(word * 8, word * 8 + 8):
-                runs[count] = (row - 1) * ROW + (place - 1) * LANES
-                count += marks[mark] & (row >= 1) & (row <= height) & (place >= 1) & (place < stride - 1)
-                place += 1
-                if place == stride:
-                    row, place = row + 1, 0
-            words[word] = 0
-    span[0], span[1] = span[1], 0
+def take_runs(marks: Any, span: Any, height: int, width: int, runs: Any) -> int:
+    """List the runs, clear the marks, and return how many runs there are. It takes pointers, and checks no bounds."""
+    words, count = -(-width // WORD), 0
+    for row in range(max(span[0] - 1, 0), min(span[1] + 1, height)):
+        hot, west, covered = np.uint64(0), np.uint64(0), 0
+        for word in range(-1, words):
+            at = row * words + word + 1
+            east = np.uint64(marks[at] | marks[at + words] | marks[at + 2 * words] if word + 1 < words else 0)
+            near = (hot | hot << _ONE | hot >> _ONE | west >> _LAST | east << _LAST) if word >= 0 else np.uint64(0)
+            near &= ~np.uint64(0) << np.uint64(max(covered - word * WORD, 0) if word > 0 else 0)
+            while near:
+                bit: Any = np.int64(trailing_zeros(near))
+                col = word * WORD + bit
+                runs[count] = row * ROW + col
+                count += col < width
+                near, covered = near & ~(_RUN << np.uint64(bit)), col + LANES
+            west, hot = hot, east
+    for at in range((span[0] + 1) * words, (span[1] + 1) * words):
+        marks[at] = 0
+    span[0], span[1] = (runs[0] // ROW, runs[count - 1] // ROW + 1) if count else (0, 0)
+    for n in range(count, count + SPARE_RUNS):
+        runs[n] = (height + 1) * ROW
     return count

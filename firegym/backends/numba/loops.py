@@ -1,6 +1,7 @@
 """The loops in which compiled code visits a fire's cells, and what a rule sees on each visit."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 from llvmlite import ir
@@ -17,6 +18,7 @@ from firegym.backends.numba.vectors import (
     cast,
     entries,
     gather,
+    joined,
     lanes_within,
     load,
     splat,
@@ -31,6 +33,8 @@ AROUND = [(down, right) for down in (-1, 0, 1) for right in (-1, 0, 1)]
 
 # Several registers' worth at once keep the processor busy through a long chain of operations.
 _WIDE = 4 * LANES
+TOGETHER = front.SPARE_RUNS  # runs of the front
+_BYTE, _TWO_BYTES = ir.IntType(8), ir.IntType(16)
 
 
 class Fire(NamedTuple):
@@ -47,12 +51,39 @@ class Fire(NamedTuple):
 
     def call(self, function: Callable[..., Any], returns: Any, *arguments: Any) -> Any:
         """Call a Python function of pointers and whole numbers."""
-        kinds = {ir.IntType(8): types.uint8, INDEX: types.intp, FLOAT: types.float32}
-        given = [types.CPointer(kinds[a.type.pointee]) if a.type.is_pointer else types.intp for a in arguments]
+        given = [types.CPointer(types.intp) if a.type.is_pointer else types.intp for a in arguments]
         return self.context.compile_internal(self.builder, function, returns(*given), arguments)
 
     def find_heat(self) -> None:
-        self.call(front.mark_all, types.void, self.marks, self.span, self.fields["heat"], self.height, self.width)
+        """Search the whole map."""
+        builder, heat = self.builder, self.fields["heat"]
+        for n, row in enumerate((INDEX(0), self.height)):
+            builder.store(row, builder.gep(self.span, [INDEX(n)]))
+        whole = builder.sub(self.width, builder.urem(self.width, INDEX(LANES)))
+        with cgutils.for_range(builder, self.height) as loop:
+            start = builder.mul(loop.index, self.width)
+            for first, end in ((INDEX(0), whole), (whole, self.width)):
+                with cgutils.for_range_slice(builder, first, end, INDEX(LANES)) as (col, _):
+                    mask = None if end is whole else lanes_within(builder, col, self.width, LANES)
+                    found = load(builder, heat, builder.add(start, col), LANES, mask)
+                    builder.store(self._hot_bits(found), self._mark_of(loop.index, col))
+
+    def mark(self, run: "Run", heat: Any) -> None:
+        builder, (row, col) = self.builder, run.place
+        bits = builder.shl(
+            builder.zext(self._hot_bits(heat), _TWO_BYTES), builder.trunc(builder.urem(col, INDEX(8)), _TWO_BYTES)
+        )
+        address = builder.bitcast(self._mark_of(row, col), _TWO_BYTES.as_pointer())
+        builder.store(builder.or_(builder.load(address, align=1), bits), address, align=1)
+
+    def _hot_bits(self, heat: Any) -> Any:
+        return self.builder.bitcast(self.builder.fcmp_ordered(">", heat, heat.type(0.0)), _BYTE)
+
+    def _mark_of(self, row: Any, col: Any) -> Any:
+        builder = self.builder
+        words = builder.udiv(builder.add(self.width, INDEX(front.WORD - 1)), INDEX(front.WORD))
+        start = builder.mul(builder.add(row, INDEX(1)), builder.mul(words, INDEX(front.WORD // 8)))
+        return builder.gep(self.marks, [builder.add(start, builder.udiv(col, INDEX(8)))])
 
     def allocate(self, element: Any, count: Any) -> Any:
         size = self.builder.mul(count, INDEX(self.context.get_abi_sizeof(element)))
@@ -80,6 +111,7 @@ class Run(NamedTuple):
     vector: Any
     at: Any
     inside: Callable[[Offset], Any] | None = None
+    place: Any = None  # on the front, its row and first column
 
     def mask(self, offset: Offset = OWN) -> Any:
         return self.inside and self.inside(offset)
@@ -87,6 +119,11 @@ class Run(NamedTuple):
     def shifted(self, fire: Fire, offset: Offset) -> Any:
         builder = fire.builder
         return builder.add(self.at, builder.add(builder.mul(fire.width, INDEX(offset[0])), INDEX(offset[1])))
+
+
+def mask_of(builder: Any, runs: Sequence[Run], offset: Offset = OWN) -> Any:
+    """Of runs that are worked out together, as one vector."""
+    return runs[0].inside and joined(builder, [run.mask(offset) for run in runs])
 
 
 def for_each(fire: Fire, axis: Axis, visit: Callable[[Run], None]) -> None:
@@ -111,55 +148,57 @@ class Front(NamedTuple):
     runs: Any
     count: Any
 
-    def for_each(self, visit: Callable[[Any, Run], None], with_neighbours: bool) -> None:
-        """Call `visit(number, run)`. Its code is emitted twice: most runs lie inland, and need no masks."""
-        fire, builder, vector = self.fire, self.fire.builder, ir.VectorType(FLOAT, LANES)
-        with cgutils.for_range(builder, self.count) as loop:
-            listed = builder.load(builder.gep(self.runs, [loop.index]))
-            row, col = builder.udiv(listed, INDEX(front.ROW)), builder.urem(listed, INDEX(front.ROW))
-            at = builder.add(builder.mul(row, fire.width), col)
+    def for_each(self, visit: Callable[..., None], with_neighbours: bool, together: int = 1) -> None:
+        """Call `visit(number, *runs)`, with the first one's number. A run past the last has no cells.
 
-            def exists(place: Any, step: int, size: Any) -> Any:
-                return builder.icmp_unsigned("<", builder.add(place, INDEX(step)), size)
+        Its code is emitted twice: most runs lie inland, and need no masks.
+        """
+        builder = self.fire.builder
+        with cgutils.for_range_slice(builder, INDEX(0), self.count, INDEX(together)) as (number, _):
+            found = [self._run(builder.add(number, INDEX(n)), int(with_neighbours)) for n in range(together)]
+            runs, inland = zip(*found, strict=True)
+            with builder.if_else(reduce(builder.and_, inland), likely=True) as (plain, masked):
+                with plain:
+                    visit(number, *(run._replace(inside=None) for run in runs))
+                with masked:
+                    visit(number, *runs)
 
-            def inside(offset: Offset) -> Any:
-                own, other = (
-                    lanes_within(builder, builder.add(col, INDEX(step)), fire.width, LANES) for step in (0, offset[1])
-                )
-                return builder.and_(
-                    builder.and_(own, other), splat(builder, exists(row, offset[0], fire.height), LANES)
-                )
+    def _run(self, number: Any, reach: int) -> tuple[Run, Any]:
+        """The run, and whether all cells within `reach` of it exist."""
+        fire, builder = self.fire, self.fire.builder
+        listed = builder.load(builder.gep(self.runs, [number]))
+        row, col = builder.udiv(listed, INDEX(front.ROW)), builder.urem(listed, INDEX(front.ROW))
 
-            reach = int(with_neighbours)
-            rows = builder.and_(exists(row, -reach, fire.height), exists(row, reach, fire.height))
-            cols = builder.and_(exists(col, -reach, fire.width), exists(col, LANES - 1 + reach, fire.width))
-            with builder.if_else(builder.and_(rows, cols), likely=True) as (inland, at_edge):
-                with inland:
-                    visit(loop.index, Run(vector, at))
-                with at_edge:
-                    visit(loop.index, Run(vector, at, inside))
+        def exists(place: Any, step: int, size: Any) -> Any:
+            return builder.icmp_unsigned("<", builder.add(place, INDEX(step)), size)
+
+        def inside(offset: Offset) -> Any:
+            own, other = (lanes_within(builder, builder.add(col, INDEX(n)), fire.width, LANES) for n in (0, offset[1]))
+            return builder.and_(builder.and_(own, other), splat(builder, exists(row, offset[0], fire.height), LANES))
+
+        rows = builder.and_(exists(row, -reach, fire.height), exists(row, reach, fire.height))
+        cols = builder.and_(exists(col, -reach, fire.width), exists(col, LANES - 1 + reach, fire.width))
+        at = builder.add(builder.mul(row, fire.width), col)
+        return Run(ir.VectorType(FLOAT, LANES), at, inside, (row, col)), builder.and_(rows, cols)
 
     def allocate(self, slots: int) -> Any:
         """Memory for some vectors a run."""
-        return self.fire.allocate(FLOAT, self.place(self.count, 0, slots))
+        return self.fire.allocate(FLOAT, self.place(self.count, TOGETHER * slots, slots))
 
     def place(self, number: Any, slot: int, slots: int) -> Any:
         builder = self.fire.builder
         return builder.add(builder.mul(number, INDEX(slots * LANES)), INDEX(slot * LANES))
 
-    def mark_again(self) -> None:
-        fire, heat = self.fire, self.fire.fields["heat"]
-        fire.call(front.mark_runs, types.void, fire.marks, fire.span, heat, self.runs, self.count, fire.width)
-
 
 def take_front(fire: Fire) -> Front:
     """Its `runs` must be freed."""
     builder = fire.builder
-    first, last = (builder.load(builder.gep(fire.span, [INDEX(n)])) for n in (0, 1))
-    marked = builder.select(builder.icmp_signed(">", last, first), builder.sub(last, first), INDEX(0))
-    runs, words = fire.allocate(INDEX, builder.add(marked, INDEX(16))), builder.bitcast(fire.marks, INDEX.as_pointer())
-    count = fire.call(front.take_runs, types.intp, fire.marks, words, fire.span, fire.height, fire.width, runs)
-    return Front(fire, runs, count)
+    first, end = (builder.load(builder.gep(fire.span, [INDEX(n)])) for n in (0, 1))
+    rows = builder.add(builder.sub(end, first), INDEX(2))
+    most = builder.mul(rows, builder.add(builder.udiv(fire.width, INDEX(LANES)), INDEX(1)))
+    runs = fire.allocate(INDEX, builder.add(most, INDEX(front.SPARE_RUNS)))
+    words = builder.bitcast(fire.marks, INDEX.as_pointer())
+    return Front(fire, runs, fire.call(front.take_runs, types.intp, words, fire.span, fire.height, fire.width, runs))
 
 
 class Reader:
@@ -184,15 +223,16 @@ class Reader:
         index = splat(fire.builder, self.numbers[INDEX_OF[axis]], 1)
         return entries(fire.builder, fields[name], fire.sizes[axis], index)[0]
 
-    def trace(self, run: Run) -> tuple[Trace, dict[tuple[str, Offset], Traced], dict[str, Traced]]:
+    def trace(self, *runs: Run) -> tuple[Trace, dict[tuple[str, Offset], Traced], dict[str, Traced]]:
         """Return the trace, what the rule read and where, and what it returned."""
-        stage, trace = self.stage, Trace(self.fire.builder, run.vector)
+        stage, builder = self.stage, self.fire.builder
+        trace = Trace(builder, ir.VectorType(runs[0].vector.element, len(runs) * runs[0].vector.count))
         read: dict[tuple[str, Offset], Traced] = {}
 
         def view(names: tuple[str, ...], offset: Offset = OWN) -> View:
             for name in names:
                 if (name, offset) not in read:
-                    read[name, offset] = Traced(trace, self._load(name, run, offset, read))
+                    read[name, offset] = Traced(trace, self._load(name, runs, trace.vector, offset, read))
             return View({name: read[name, offset] for name in names})
 
         if isinstance(stage, NearHeat):
@@ -201,15 +241,20 @@ class Reader:
             changes = stage.rule(view(stage.reads))
         return trace, read, {name: trace.lift(change) for name, change in changes.items()}
 
-    def _load(self, name: str, run: Run, offset: Offset, read: Mapping[tuple[str, Offset], Traced]) -> Any:
-        fire, builder, axis, vector = self.fire, self.fire.builder, AXIS_OF[name], run.vector
+    def _load(
+        self, name: str, runs: Sequence[Run], vector: Any, offset: Offset, read: Mapping[tuple[str, Offset], Traced]
+    ) -> Any:
+        fire, builder, axis = self.fire, self.fire.builder, AXIS_OF[name]
         if name == "on_edge":
-            inland = run.inside and builder.and_(run.mask((-1, -1)), run.mask((1, 1)))
+            inland = runs[0].inside and builder.and_(mask_of(builder, runs, (-1, -1)), mask_of(builder, runs, (1, 1)))
             return builder.select(inland, vector(0.0), vector(1.0)) if inland else vector(0.0)
         if name in self.numbers:
             return splat(builder, cast(builder, self.numbers[name], vector.element), vector.count)
         if axis is self.stage.axis:
-            found = load(builder, fire.fields[name], run.shifted(fire, offset), vector.count, run.mask(offset))
+            start, lanes = fire.fields[name], runs[0].vector.count
+            found = joined(
+                builder, [load(builder, start, run.shifted(fire, offset), lanes, run.mask(offset)) for run in runs]
+            )
         else:
             indices = read[INDEX_OF[axis], offset].value
             found = gather(builder, entries(builder, fire.fields[name], fire.sizes[axis], indices))

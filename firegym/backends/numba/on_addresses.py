@@ -19,7 +19,7 @@ from firegym.backends.numba.front import count_marks
 from firegym.backends.numba.jit import is_watched, kernel, specialised
 from firegym.backends.numba.loops import Fire
 from firegym.backends.numba.vectors import FLOAT, INDEX, copy_floats, require
-from firegym.core.stages import NearHeat, Stage, rules_of
+from firegym.core.stages import Stage, rules_of
 from firegym.core.state import Axis
 
 Sizes = tuple[int, int, int, int, int]  # height, width, periods, gusts and fuel rows
@@ -68,8 +68,6 @@ def compiled(stage: Stage, differentiated: tuple[str, ...] = ()) -> Kernel:
             lengths[Axis.CELL] = builder.mul(height, width)
             fire = Fire(context, builder, inputs, lengths, height, width, *front)
             if not differentiated:
-                if any(isinstance(rule, NearHeat) for rule in rules):
-                    fire.find_heat()
                 return forward.emit(fire, stage, outputs)
 
             for name, target in gradients.items():

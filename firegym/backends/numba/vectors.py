@@ -1,5 +1,6 @@
 """Move vectors between registers and memory, in code that is being compiled."""
 
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -23,6 +24,23 @@ def require(array: Any, dtype: Any = types.float32) -> None:
 def splat(builder: Any, number: Any, lanes: int) -> Any:
     first = builder.insert_element(ir.VectorType(number.type, lanes)(None), number, INT(0))
     return builder.shuffle_vector(first, first, ir.VectorType(INT, lanes)(0))
+
+
+def _shuffled(builder: Any, a: Any, b: Any, lanes: range) -> Any:
+    return builder.shuffle_vector(a, b, ir.VectorType(INT, len(lanes))([INT(lane) for lane in lanes]))
+
+
+def joined(builder: Any, vectors: list[Any]) -> Any:
+    """A power of two of them, end to end."""
+    if len(vectors) == 1:
+        return vectors[0]
+    first, second = (joined(builder, half) for half in (vectors[: len(vectors) // 2], vectors[len(vectors) // 2 :]))
+    return _shuffled(builder, first, second, range(2 * first.type.count))
+
+
+def split(builder: Any, vector: Any) -> list[Any]:
+    """Into runs."""
+    return [_shuffled(builder, vector, vector, range(n, n + LANES)) for n in range(0, vector.type.count, LANES)]
 
 
 def cast(builder: Any, value: Any, element: Any) -> Any:
@@ -78,27 +96,31 @@ def add_at(builder: Any, address: Any, value: Any) -> None:
 
 
 class Sum:
-    """A total over the lanes of many vectors. It is kept in float64, so that large maps lose no precision."""
+    """A total over the lanes of many vectors, or their `largest`, which is at least 0.
 
-    def __init__(self, builder: Any) -> None:
-        self.builder, self.kind = builder, ir.VectorType(DOUBLE, LANES)
-        self.slot = cgutils.alloca_once(builder, self.kind)
-        builder.store(self.kind(0.0), self.slot)
+    It is kept in float64, so that large maps lose no precision.
+    """
+
+    def __init__(self, builder: Any, largest: bool = False) -> None:
+        self.builder, self.largest, kind = builder, largest, ir.VectorType(DOUBLE, LANES)
+        self.slot = cgutils.alloca_once(builder, kind)
+        builder.store(kind(0.0), self.slot)
+
+    def _join(self, a: Any, b: Any) -> Any:
+        builder = self.builder
+        return builder.select(builder.fcmp_ordered(">", b, a), b, a) if self.largest else builder.fadd(a, b)
 
     def add(self, value: Any, mask: Any) -> None:
-        builder, ints, lanes, zeros = self.builder, ir.VectorType(INT, LANES), value.type.count, value.type(0.0)
+        builder, zeros = self.builder, value.type(0.0)
         value = value if mask is None else builder.select(mask, value, zeros)
-        first, *others = (
-            builder.shuffle_vector(value, zeros, ints([INT(min(start + lane, lanes)) for lane in range(LANES)]))
-            for start in range(0, lanes, LANES)
-        )
-        for other in others:
-            first = builder.fadd(first, other)
-        add_at(builder, self.slot, cast(builder, first, DOUBLE))
+        parts = split(builder, joined(builder, [value, *[zeros] * (LANES - 1)]) if value.type.count == 1 else value)
+        builder.store(self._join(builder.load(self.slot), cast(builder, reduce(self._join, parts), DOUBLE)), self.slot)
 
     def total(self, element: Any) -> Any:
-        builder, name = self.builder, f"llvm.vector.reduce.fadd.{suffix(self.kind)}"
-        return cast(builder, call_llvm(builder, name, DOUBLE, DOUBLE(0), builder.load(self.slot)), element)
+        builder, lanes = self.builder, self.builder.load(self.slot)
+        return cast(
+            builder, reduce(self._join, (builder.extract_element(lanes, INT(n)) for n in range(LANES))), element
+        )
 
 
 @intrinsic

@@ -14,8 +14,8 @@ from torch.autograd.function import once_differentiable
 from firegym.backends.memory import Recycler
 from firegym.backends.numba.on_addresses import Sizes, compiled, inputs_of, stack_planes
 from firegym.backends.threads import in_parts, threads_worth_waking
-from firegym.backends.torch.dense import Fields
-from firegym.core.stages import AXIS_OF, DIFFERENTIABLE, InOrder, Stage, When, flattened, rules_of
+from firegym.backends.torch.backend import Backend, Fields
+from firegym.core.stages import AXIS_OF, DIFFERENTIABLE, InOrder, Repeat, Stage, When, flattened, rules_of
 from firegym.core.state import Axis
 from firegym.core.tick import TICK
 from firegym.physics.rothermel import FuelBed
@@ -24,15 +24,16 @@ Entry = tuple[int, int]  # a row of the table that `on_addresses` takes
 _STAGGER = 112  # floats between fields: planes a power of two apart would fight over the same lines of the cache
 
 
-class Compiled:
+class Compiled(Backend):
     def run(self, stage: Stage, fields: Fields) -> Fields:
-        """The fields after the stage. No tensor is changed."""
         layout = _Layout(fields)
         # The backward pass reads the action again, and torch cannot tell when NumPy has written over its memory.
         if "action" in fields and torch.is_grad_enabled() and not fields["action"].untyped_storage().resizable():
             fields = fields | {"action": fields["action"].clone()}
         for part in _parts(stage):
-            if not isinstance(part, When) or fields[part.flag].any():
+            if isinstance(part, Repeat):
+                fields = self.again(part, fields)
+            elif not isinstance(part, When) or fields[part.flag].any():
                 given = [fields[name].contiguous() for name in _given(part)]
                 fields = fields | dict(zip(part.writes, _Fused.apply(part, layout, *given), strict=True))
         return fields
@@ -40,9 +41,18 @@ class Compiled:
 
 @cache
 def _parts(stage: Stage) -> list[Stage]:
-    """As few as can be, but what mostly does not run is a part of its own, so that its fields are not copied."""
-    groups = groupby(flattened(stage), lambda part: isinstance(part, When))
-    return [part for rare, group in groups for part in (group if rare else [InOrder(*group)])]
+    """As few as can be. But what mostly does not run stands alone, so that its planes are not copied every time."""
+
+    def stands_alone(part: Stage) -> bool:
+        return isinstance(part, When | Repeat) and any(AXIS_OF[name] is Axis.CELL for name in part.writes)
+
+    # A `Repeat` is left to stand for its later rounds.
+    parts = (
+        first
+        for part in flattened(stage)
+        for first in ([*flattened(part.body), part] if isinstance(part, Repeat) else [part])
+    )
+    return [part for alone, group in groupby(parts, stands_alone) for part in (group if alone else [InOrder(*group)])]
 
 
 @cache
@@ -81,7 +91,7 @@ class _Layout:
     def __init__(self, fields: Fields) -> None:
         self.beds = fields["fuel_beds"].contiguous()
         count, height, width = self.planes = fields["heat"].shape
-        periods, gusts, fuels = fields["period_start"].shape[1], fields["gust_factor"].shape[1], self.beds.shape[1]
+        periods, gusts, fuels = fields["period_end"].shape[1], fields["gust_factor"].shape[1], self.beds.shape[1]
         self.sizes: Sizes = height, width, periods, gusts, fuels
         rows = {
             Axis.CELL: (height, width),

@@ -1,14 +1,13 @@
-"""Run stages on every cell in plain torch. Shapes are fixed and no value is read back, as a GPU needs."""
+"""Run stages on every cell in plain torch. Shapes are fixed and, but for a `Repeat`, no value is read back."""
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from firegym.core.stages import AXIS_OF, Changes, Each, NearHeat, Stage, View, When, flattened
-from firegym.core.state import INDEX_OF, Axis
+from firegym.backends.torch.backend import Backend, Fields
+from firegym.core.stages import AXIS_OF, Changes, Each, NearHeat, Repeat, Stage, View, When, flattened
+from firegym.core.state import DECLARED, INDEX_OF, Axis
 from firegym.physics.rothermel import FuelBed
-
-Fields = dict[str, Tensor]  # those of a `State`, and the action
 
 
 def field(fields: Fields, name: str) -> Tensor:
@@ -30,11 +29,8 @@ def read(fields: Fields, name: str, axis: Axis) -> Tensor:
     return found.view(-1, *[1] * missing) if missing else found
 
 
-class Dense:
-    """The other torch back ends differ from this one only in which cells and fires they skip."""
-
+class Dense(Backend):
     def run(self, stage: Stage, fields: Fields) -> Fields:
-        """The fields after the stage. No tensor is changed."""
         for part in flattened(stage):
             if isinstance(part, Each):
                 fields = fields | self.each(part, fields)
@@ -42,6 +38,8 @@ class Dense:
                 fields = fields | self.near_heat(part, fields)
             elif isinstance(part, When):
                 fields = fields | self.when(part, fields)
+            elif isinstance(part, Repeat):
+                fields = self.again(part, self.run(part.body, fields))
         return fields
 
     def when(self, stage: When, fields: Fields) -> Fields:
@@ -69,7 +67,9 @@ def _as_fields(changes: Changes, axis: Axis, dtype: torch.dtype) -> Fields:
     fields = {}
     for name, change in changes.items():
         fields[name] = change if change.dtype == dtype else change.to(dtype)
+        if not DECLARED[name].differentiable:
+            fields[name] = fields[name].detach()
         # One axis at a time compiles to a faster kernel than one sum over the map.
         for _ in range(change.ndim - 1 if AXIS_OF[name] is not axis else 0):
-            fields[name] = fields[name].sum(-1)
+            fields[name] = fields[name].amax(-1) if DECLARED[name].largest else fields[name].sum(-1)
     return fields

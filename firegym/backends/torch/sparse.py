@@ -3,21 +3,16 @@
 import torch
 from torch import Tensor
 
-from firegym.backends.torch.dense import Dense, Fields, read
+from firegym.backends.torch.backend import Fields
+from firegym.backends.torch.dense import Dense, read
 from firegym.backends.torch.neighbours import most_around, neighbourhoods, pick
 from firegym.core.stages import AXIS_OF, NearHeat, View, When
-from firegym.core.state import Axis
+from firegym.core.state import DECLARED, Axis
 
 
 class Sparse(Dense):
     def when(self, stage: When, fields: Fields) -> Fields:
-        flags = fields[stage.flag]
-        rows = flags.nonzero()[:, 0]
-        if len(rows) in (0, len(flags)):
-            return super().when(stage, fields) if len(rows) else {}
-        chosen = {name: fields[name].index_select(0, rows) for name in ("heat", *stage.reads) if name in fields}
-        changed = super().when(stage, fields | chosen)
-        return {name: fields[name].index_copy(0, rows, changed[name]) for name in stage.writes}
+        return self.where_set(stage.flag, stage.body, fields)
 
     def near_heat(self, stage: NearHeat, fields: Fields) -> Fields:
         heat = fields["heat"]
@@ -37,9 +32,15 @@ class Sparse(Dense):
         shown = stage.show(View({name: at(name, indices) * inside for name in stage.shown}))
         around = [shown._make(one) for one in zip(*(part.unbind() for part in shown), strict=True)]
         changes = stage.rule(View({name: at(name, cells) for name in stage.own}), around)
-        return {
-            name: torch.zeros_like(fields[name]).index_add(0, owners, change.to(heat.dtype))
-            if AXIS_OF[name] is Axis.FIRE
-            else fields[name].reshape(-1).scatter(0, cells, change.to(heat.dtype)).view_as(heat)
-            for name, change in changes.items()
-        }
+
+        def as_field(name: str, change: Tensor) -> Tensor:
+            if AXIS_OF[name] is Axis.CELL:
+                return fields[name].reshape(-1).scatter(0, cells, change).view_as(heat)
+            total = torch.zeros_like(fields[name])
+            return (
+                total.scatter_reduce(0, owners, change.detach(), "amax")
+                if DECLARED[name].largest
+                else total.index_add(0, owners, change)
+            )
+
+        return {name: as_field(name, change.to(heat.dtype)) for name, change in changes.items()}

@@ -36,6 +36,15 @@ def from_fires(fires: Fires, device: torch.device) -> State:
     return State(**fields, fuel_beds=upload(fires.fuel_beds.copy(), device))
 
 
+def to_fires(state: State) -> Fires:
+    """A copy on the host. Its heat has yet to be found."""
+    count, height, width = state.heat.shape
+    fires = Fires.allocate(count, (height, width), np.empty).with_periods(state.period_end.shape[1])
+    for name in DECLARED:
+        fires.field(name)[:] = getattr(state, name).numpy(force=True)
+    return fires._replace(fuel_beds=np.array(state.fuel_beds.numpy(force=True), np.float32))
+
+
 def combine(function: Callable[..., Tensor], *states: State) -> State:
     """Call `function` on each field of the states, but for the table that all fires share."""
     return states[0]._replace(**{name: function(*[getattr(state, name) for state in states]) for name in DECLARED})
@@ -43,13 +52,13 @@ def combine(function: Callable[..., Tensor], *states: State) -> State:
 
 def with_equal_periods(states: Sequence[State]) -> list[State]:
     """Weather series filled up to the length of the longest."""
-    most = max(state.period_start.shape[1] for state in states)
+    most = max(state.period_end.shape[1] for state in states)
 
     def filled(state: State, missing: int) -> State:
         names = names_on(Axis.PERIOD) if missing else ()
         return state._replace(**{n: F.pad(getattr(state, n), [0, missing], value=DECLARED[n].initial) for n in names})
 
-    return [filled(state, most - state.period_start.shape[1]) for state in states]
+    return [filled(state, most - state.period_end.shape[1]) for state in states]
 
 
 def with_rows(state: State, rows: Tensor, other: State, in_place: bool = False) -> State:

@@ -362,7 +362,7 @@ def test_a_challenge_holds_the_user_to_the_task_and_scores_the_agents_on_the_sam
     while not over:
         _, reward, *ends, _ = env.step(np.zeros((32, 32)))
         cost, over = cost - reward, any(ends)
-    assert scores["none"].cost == pytest.approx(cost)
+    assert scores["none"].cost == pytest.approx(cost + env.unwrapped.unattended_cost())
     user.press("c")
     assert user.state.challenge is None and user.state.sandbox.steps == 0
 

@@ -20,7 +20,7 @@ def by_hand(agent, env, number):
         action, state = agent.predict(observation, state)
         observation, reward, terminated, truncated, info = env.step(action)
         cost, over = cost - reward, terminated or truncated
-    return cost, info
+    return cost + env.unwrapped.unattended_cost(), info
 
 
 @pytest.mark.parametrize("name", ["none", "hand"])
@@ -30,7 +30,8 @@ def test_each_fire_is_scored_as_the_env_plays_it(name):
     for number in range(4):
         cost, info = by_hand(load(name), env, number)
         assert outcomes.retardant[number] == pytest.approx(info["retardant"], rel=0.02)
-        assert outcomes.contained[number] == info["contained"]
+        assert outcomes.contained[number] == info["contained"] and outcomes.escaped[number] == info["escaped"]
+        assert outcomes.length[number] == pytest.approx(env.get_wrapper_attr("_elapsed_steps"), abs=1)
         assert outcomes.cost[number] == pytest.approx(cost, rel=0.02)
 
 
