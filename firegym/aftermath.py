@@ -7,7 +7,7 @@ import numpy as np
 from firegym.backends.numba import in_place
 from firegym.backends.numba.fires import Fires
 from firegym.backends.numba.jit import kernel
-from firegym.batch import step_unseen
+from firegym.batch import leave_alone
 from firegym.core.reward import SETTLE
 
 _TICKS_A_LOOK = 16
@@ -33,12 +33,10 @@ def _burn_out(fires: Fires) -> float:
     """Play on while a line could still put it out. After that it burns all that is joined to it, however slowly."""
     from scipy.ndimage import label  # slow to import
 
-    fire, nothing, cost = fires.one(0), np.zeros((1, *fires.shape), np.float32), 0.0
+    fire, cost = fires.one(0), 0.0
     in_place.refresh(tuple(fires), 0)
     while fire.heat.any() and (fire.retardant * fire.burnable * (1 - fire.burned)).any():
-        for _ in range(_TICKS_A_LOOK):
-            step_unseen(fires, np.zeros(1, np.int64), nothing)
-            cost -= fire.reward
+        cost += leave_alone(fires, _TICKS_A_LOOK)
 
     # Fuel counts if the driest weather to come lets it burn.
     to_come = slice(int(fire.period), np.isinf(fire.period_end).argmax() + 1)

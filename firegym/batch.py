@@ -40,6 +40,16 @@ def step_unseen(fires: Fires, rows: np.ndarray, actions: np.ndarray) -> None:
     in_place.step(tuple(fires), rows, actions, _NO_CHANNELS, _NO_OBSERVATIONS, False)
 
 
+def leave_alone(fires: Fires, ticks: int) -> float:
+    """Play on with nothing dropped on the first fire, and return what that costs."""
+    row, nothing, rewards = np.zeros(1, np.int64), np.zeros((1, *fires.shape), np.float32), fires.field("reward")
+    cost = 0.0
+    for _ in range(ticks):
+        step_unseen(fires, row, nothing)
+        cost -= rewards.item(0)
+    return cost
+
+
 class Batch:
     def __init__(self, sampler: EpisodeSampler, count: int) -> None:
         sampler.check_count(count)

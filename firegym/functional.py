@@ -72,15 +72,19 @@ def step(
     """
     action, backend = as_action(action, state), _chosen(state, backend)
     if backend == "dense":
-        after = _run(WHOLE_TICK if whole_ticks else TICK, state, backend, action=action.nan_to_num(0.0))
-        wrong = action.detach().amax((1, 2)).isnan()
-        if whole_ticks:
-            wrong = wrong | (state.too_fast + after.progress > 0)
-        return after, after.reward.masked_fill(wrong, torch.nan)
+        return dense_tick(WHOLE_TICK if whole_ticks else TICK, state, action)
     after = _run(TICK, state, backend, action=action)
     if after.requested.isnan().any():
         raise ValueError("the action holds NaN")
     return after, after.reward
+
+
+def dense_tick(tick: Stage, state: State, action: Tensor) -> tuple[State, Tensor]:
+    after = _run(tick, state, "dense", action=action.nan_to_num(0.0))
+    wrong = action.detach().amax((1, 2)).isnan()
+    if tick is not TICK:
+        wrong = wrong | (state.too_fast + after.progress > 0)
+    return after, after.reward.masked_fill(wrong, torch.nan)
 
 
 def observe(state: State, extra_channels: Sequence[str] = ()) -> Tensor:

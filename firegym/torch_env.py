@@ -2,7 +2,6 @@
 
 import copy
 import math
-import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -18,10 +17,14 @@ from firegym.backends.memory import Recycler
 from firegym.backends.numba.fires import Fires
 from firegym.backends.threads import checked_threads
 from firegym.backends.torch.compiled import Stack
-from firegym.backends.torch.spares import Spares
-from firegym.backends.torch.states import checked_device, combine, from_fires, with_equal_periods, with_rows
+from firegym.backends.torch.compiler import compiled_if_possible
+from firegym.backends.torch.gusts import ellipses, follow_gusts, ticks_to_gust
+from firegym.backends.torch.spares import STEPS_AHEAD, Spares
+from firegym.backends.torch.states import checked_device, combine, from_fires, upload, with_equal_periods, with_rows
 from firegym.batch import action_space, observation_space
+from firegym.core.stages import Stage
 from firegym.core.state import State
+from firegym.core.tick import TICK, WHOLE_TICK, WHOLE_TICK_UNSHAPED
 from firegym.episodes.sampler import EpisodeSampler
 from firegym.episodes.seeds import Seed, seed_generators
 from firegym.scenario import PlaysScenario, Scenario, check_unwrapped, registered_scenario
@@ -39,32 +42,18 @@ def _has_ended(state: State) -> Tensor:
 
 
 def step_and_restart(
-    state: State, spares: State, rows: Tensor, action: Tensor, whole_ticks: bool, extra_channels: tuple[str, ...] = ()
+    state: State, spares: State, rows: Tensor, action: Tensor, tick: Stage, extra_channels: tuple[str, ...] = ()
 ) -> tuple[State, Tensor, Tensor]:
     """A whole step with fixed shapes: the next state, its observations and the rewards."""
-    ended, (state, reward) = _has_ended(state), functional.step(state, action, "dense", whole_ticks=whole_ticks)
+    ended, (state, reward) = _has_ended(state), functional.dense_tick(tick, state, action)
     spares = functional.select(spares, rows)
     state = combine(lambda old, new: new.where(ended.view(-1, *[1] * (new.ndim - 1)), old), state, spares)
     return state, functional.observe(state, extra_channels), reward.masked_fill(ended, 0)
 
 
 @cache
-def _compiled_step() -> Callable[..., Any]:
-    """`torch.compile` fails only at a call where there is no compiler. The step then runs as it is."""
-    step = torch.compile(step_and_restart, dynamic=False)
-
-    def call(*arguments: Any) -> Any:
-        nonlocal step
-        try:
-            return step(*arguments)
-        except RuntimeError as error:
-            if step is step_and_restart:
-                raise
-            result, step = step_and_restart(*arguments), step_and_restart  # this raises what is not the compiler's
-            warnings.warn(f"TorchEnv runs uncompiled, and slower: {str(error).splitlines()[0]}", stacklevel=3)
-            return result
-
-    return call
+def _compiled(function: Callable[..., Any]) -> Callable[..., Any]:
+    return compiled_if_possible(function, "TorchEnv", dynamic=function is ellipses)
 
 
 @contextmanager
@@ -111,6 +100,7 @@ class TorchEnv(PlaysScenario):
         self._state: State | None = None
         self._spares: Spares | None = None
         self._whole_ticks = False  # whether that can be promised of every episode until the next reset
+        self._early_gust = False  # whether an episode since then had a gust before the host could hear that it began
         self._memory = Recycler((num_envs, len(scenario.channels), *scenario.shape))
         self.single_observation_space, self.single_action_space = observation_space(scenario), action_space(scenario)
 
@@ -135,7 +125,7 @@ class TorchEnv(PlaysScenario):
         generators = self._generators_without_spares()
         seed_generators(seed, generators, range(self.num_envs))
         self._state = state = from_fires(self._sampler.reset(generators, options), self.device)
-        self._generators, self._whole_ticks = generators, self.scenario.whole_ticks
+        self._generators, self._whole_ticks, self._early_gust = generators, self.scenario.whole_ticks, False
         self._spares = Spares(state, self._next_episodes) if self._fixed_shapes else None
         return functional.observe(state, self.scenario.extra_channels), functional.info(state)
 
@@ -169,17 +159,25 @@ class TorchEnv(PlaysScenario):
         action = functional.as_action(action, state)
         if action.is_cpu and action.isnan().any():  # elsewhere, refusing it would mean waiting for the device
             raise ValueError("the action holds NaN")
-        step, rows = _compiled_step() if self._compile else step_and_restart, self._spares.take(_has_ended(state))
+        rows, scenario = self._spares.take(_has_ended(state)), self.scenario
+        step = _compiled(step_and_restart) if self._compile else step_and_restart
+        find = _compiled(ellipses) if self._compile else ellipses
         state, spares = with_equal_periods([state, self._spares.state])
-        state, observations, reward = step(state, spares, rows, action, self._whole_ticks, self.scenario.extra_channels)
+        foreseen = self._whole_ticks and not self._early_gust and self._spares.gust_due is not None
+        tick = WHOLE_TICK_UNSHAPED if foreseen else WHOLE_TICK if self._whole_ticks else TICK
+        state, observations, reward = step(state, spares, rows, action, tick, scenario.extra_channels)
+        if foreseen and (due := self._spares.gust_due) is not None and len(due):
+            follow_gusts(state, observations, scenario.channels, upload(due, self.device), find)
         self._spares.in_graph |= reward.requires_grad
-        self._spares.note_ended(_has_ended(state))
+        self._spares.note(state, _has_ended(state))
         return state, observations, reward
 
     def _next_episodes(self, rows: np.ndarray) -> State:
         fires = Fires.allocate(len(rows), self._sampler.shape, _pinned if self.device.type == "cuda" else np.empty)
-        generators = [self._generators[row] for row in rows]
-        return from_fires(self._sampler.restart(fires, np.arange(len(rows)), generators), self.device)
+        fires = self._sampler.restart(fires, np.arange(len(rows)), [self._generators[row] for row in rows])
+        wait = ticks_to_gust(*map(fires.field, ("gusts_ended", "gust_ticks", "ticks")))
+        self._early_gust |= bool((wait < STEPS_AHEAD + 0.5).any())
+        return from_fires(fires, self.device)
 
     def _generators_without_spares(self) -> list[np.random.Generator]:
         """As they would be if no episode had been made ahead."""
@@ -196,7 +194,7 @@ class TorchEnv(PlaysScenario):
     def _make_spares_again(self) -> None:
         self._generators = self._generators_without_spares()
         self._spares = Spares(self.state, self._next_episodes)
-        self._spares.note_ended(_has_ended(self.state))
+        self._spares.note(self.state, _has_ended(self.state))
 
     @_outside_inference_mode()
     def _play(self, scenario: Scenario) -> None:

@@ -114,3 +114,13 @@ def test_a_new_plane_takes_one_declaration_and_its_rule(package):
     )
     edit(package / "core/burning.py", '"ember": ember,', '"ember": ember, "smoke": cell.smoke + heat,')
     run(package, SMOKE)
+
+
+def test_only_a_first_start_says_that_it_is_compiling(tmp_path):
+    script = "import numpy; from firegym.backends.numba.in_place import holds_nan; holds_nan(numpy.zeros(3))"
+    own_cache = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.run([sys.executable, "-c", script], env=own_cache, capture_output=True, text=True, check=True)
+        for _ in range(2)
+    )
+    assert first.stderr.count("compiling") == 1 and not (first.stdout or second.stderr)

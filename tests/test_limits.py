@@ -2,6 +2,7 @@
 
 import mmap
 import sys
+import tracemalloc
 from pathlib import Path
 
 import gymnasium as gym
@@ -85,10 +86,19 @@ def test_a_command_past_a_limit(command, tmp_path, monkeypatch, little_memory):
     assert not any(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize(("count", "shown"), [(5, [0, 1, 2, 3, 4]), (15, [0, 4, 8, 12, 14]), (17, [0, 4, 8, 12, 16])])
-def test_a_long_gif_skips_frames_and_keeps_its_pace_and_end(count, shown, tmp_path, monkeypatch):
-    monkeypatch.setattr(gif, "_MOST_PIXELS", 5 * 2 * 2)
-    gif.write_gif(tmp_path / "a.gif", (np.full((2, 2, 3), 10 * n, np.uint8) for n in range(count)), fps=10)
+def test_a_gif_shows_every_frame_and_holds_none_in_memory(tmp_path):
+    rng, frames = np.random.default_rng(0), [np.zeros((40, 50, 3), np.uint8)]
+    for n in range(300):
+        frames.append(frames[-1].copy())
+        frames[-1][rng.integers(40, size=n % 3), rng.integers(50, size=n % 3)] = 255 * rng.integers(2, size=3)
+    tracemalloc.start()
+    gif.write_gif(tmp_path / "a.gif", iter(frames), fps=10)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
     with Image.open(tmp_path / "a.gif") as film:
-        frames = [(at.convert("L").getpixel((0, 0)) // 10, at.info["duration"]) for at in ImageSequence.Iterator(film)]
-    assert frames == [*((n, 100 * shown[1]) for n in shown[:-1]), (count - 1, 1000)]
+        shown = [(np.array(at.convert("RGB")), at.info["duration"]) for at in ImageSequence.Iterator(film)]
+    np.testing.assert_array_equal([frame for frame, _ in shown], frames)
+    assert [duration for _, duration in shown] == [100] * 300 + [1000] and peak < 300 * frames[0].nbytes
+    with pytest.raises(ValueError, match="one shape"):
+        gif.write_gif(tmp_path / "b.gif", [frames[0], frames[0][1:]])
+    assert not (tmp_path / "b.gif").exists()

@@ -13,6 +13,8 @@ from torch._subclasses import FakeTensorMode
 import firegym
 from firegym import CHANNELS, TorchEnv, Weather, functional
 from firegym.backends.torch import states
+from firegym.backends.torch.dense import Dense
+from firegym.core.tick import WHOLE_TICK
 from firegym.torch_env import step_and_restart
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA device")
@@ -225,18 +227,18 @@ def step_arguments():
     env = TorchEnv("FireLine-v0", 2, size=12)
     env.reset(seed=0)
     state = env.state._replace(truncated=torch.tensor([1.0, 0.0]))
-    return state, env.state, torch.zeros(2, dtype=torch.long), torch.rand(2, 12, 12), True
+    return state, env.state, torch.zeros(2, dtype=torch.long), torch.rand(2, 12, 12), WHOLE_TICK
 
 
 def test_a_step_stays_on_its_device_and_reads_nothing_back():
-    *tensors, whole_ticks = step_arguments()
+    *tensors, tick = step_arguments()
     with FakeTensorMode():  # fake tensors hold no values to read, and refuse to mix devices
 
         def fake(tensor):
             return torch.empty(tensor.shape, dtype=tensor.dtype, device="meta")
 
         fakes = [item._make(map(fake, item)) if isinstance(item, tuple) else fake(item) for item in tensors]
-        state, *results = step_and_restart(*fakes, whole_ticks)
+        state, *results = step_and_restart(*fakes, tick)
     assert {tensor.device.type for tensor in (*state, *results)} == {"meta"}
 
 
@@ -244,6 +246,20 @@ def test_a_step_compiles_as_one_graph():
     arguments = step_arguments()
     found = torch.compile(step_and_restart, fullgraph=True, backend="eager")(*arguments)
     torch.testing.assert_close(found, step_and_restart(*arguments))
+
+
+@pytest.mark.parametrize(("head_start", "foreseen"), [(32, True), (26, True), (28, False), (30, False)])
+def test_with_fixed_shapes_ellipses_are_worked_out_only_where_the_wind_changes(head_start, foreseen, monkeypatch):
+    shaped, each = [], Dense.each
+
+    def counting(self, stage, fields):
+        shaped.extend([len(fields["heat"])] * ("head_rate" in stage.writes))
+        return each(self, stage, fields)
+
+    monkeypatch.setattr(Dense, "each", counting)
+    arguments = {"size": 32, "head_start": head_start, "supply": 12, "dose_rate": 0.5, "max_episode_steps": 37}
+    assert play_in_step({"fixed_shapes": True}, "FireLineWindShift-v0", 90, **arguments).sum() > 5
+    assert (sum(shaped) < 3 * 90 / 6) == foreseen
 
 
 @needs_cuda

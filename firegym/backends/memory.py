@@ -24,7 +24,10 @@ class Recycler:
     def empty(self) -> np.ndarray:
         if 4 * self._size <= _HEAP_BYTES:
             return np.empty(self.shape, np.float32)
-        block = self._spare.pop() if self._spare else np.empty(self._size + 16, np.float32)
+        try:
+            block = self._spare.pop()
+        except IndexError:  # not asked first, since another thread could take it in between
+            block = np.empty(self._size + 16, np.float32)
         # NumPy makes a view refer straight to the array that owns the memory, but does not look through a memoryview.
         # So every view of `lease` keeps `lease` itself alive.
         lease = np.asarray(block.data)

@@ -1,7 +1,8 @@
 """Share a batch among the cores. Plain threads survive a fork; numba's parallel layer does not."""
 
 import os
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
@@ -10,6 +11,7 @@ from numba import config
 
 from firegym.checks import check_number
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CELLS_FOR_A_THREAD = 2**16  # with fewer, waking a thread takes longer than the work that it does
@@ -45,3 +47,22 @@ def in_parts(work: Callable[[slice], Result], count: int, threads: int) -> list[
     parts = [slice(count * n // threads, count * (n + 1) // threads) for n in range(threads)]
     others = [_pool(os.getpid()).submit(work, part) for part in parts[1:]]
     return [work(parts[0]), *(other.result() for other in others)]
+
+
+def for_each(work: Callable[[Item], Result], items: Sequence[Item], threads: int) -> list[Result]:
+    """`map`, in which each thread takes the next item when it is free. After an error no more are taken."""
+    waiting, results = deque(enumerate(items)), dict[int, Result]()
+
+    def take(_: slice) -> None:
+        try:
+            while True:
+                try:
+                    number, item = waiting.popleft()
+                except IndexError:
+                    return
+                results[number] = work(item)
+        finally:
+            waiting.clear()
+
+    in_parts(take, min(threads, len(items)), threads)
+    return [results[number] for number in range(len(items))]

@@ -115,6 +115,14 @@ def rules_of(stage: Stage) -> list[Each | NearHeat]:
     ]
 
 
+def moved_by(names: Iterable[str], stage: Stage) -> frozenset[str]:
+    """These fields, with all that a gradient can come back to them from, however often the stage runs."""
+    moved = frozenset(names)
+    for _ in stage.writes:
+        moved |= {name for name, sources in stage.writes.items() if sources & moved}
+    return moved
+
+
 def _once(names: Iterable[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(names))
 

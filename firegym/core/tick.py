@@ -9,15 +9,18 @@ from firegym.core.suppression import SHARED_SUPPLY
 from firegym.core.weather import DRY, FOLLOW_WEATHER, LOOK_UP, SHAPE
 
 
-def fire_step(burn: Stage = BURN, find_fastest: Stage = FIND_FASTEST) -> Stage:
+def fire_step(burn: Stage = BURN, find_fastest: Stage = FIND_FASTEST, weather: Stage = FOLLOW_WEATHER) -> Stage:
     """The fire burns on for as much of a tick as it can take at once."""
-    return InOrder(find_fastest, PLAN_STEP, burn, SETTLE, ADVANCE, FOLLOW_WEATHER)
+    return InOrder(find_fastest, PLAN_STEP, burn, SETTLE, ADVANCE, weather)
 
 
 TICK = InOrder(SHARED_SUPPLY, Repeat("progress", fire_step()))
 
 # The same, for fires that are known to take every tick in one step. It has no loop whose length a device must report.
 WHOLE_TICK = InOrder(SHARED_SUPPLY, fire_step(find_fastest=InOrder()))
+
+# The same in one period of weather, up to `SHAPE`: that is left to be run for the fires with `new_wind`.
+WHOLE_TICK_UNSHAPED = InOrder(SHARED_SUPPLY, fire_step(find_fastest=InOrder(), weather=LOOK_UP))
 
 # Work out every derived field again, after others were edited.
 REFRESH = InOrder(LOOK_UP, DRY, SHAPE, SHOW_GROUND)

@@ -27,7 +27,7 @@ def periods_of(tmp_path):
 def test_weather_is_frozen_and_holds_plain_floats():
     weather = Weather(np.float32(3), -90)
     assert astuple(weather) == (3, 270, 0.06, 0.6, None, None, None)
-    assert {type(field) for field in astuple(weather)} == {float}
+    assert {type(field) for field in astuple(Weather(*np.float32([3, 90, 0.1, 1, 0.1, 0.1, 1])))} == {float}
     with pytest.raises(FrozenInstanceError):
         weather.wind_speed = 1
 

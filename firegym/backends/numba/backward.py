@@ -6,9 +6,33 @@ from llvmlite import ir
 from numba.core import cgutils
 
 from firegym.backends.numba.forward import stored_and_summed
-from firegym.backends.numba.loops import Fire, Front, Offset, Pointers, Reader, Run, for_each, take_front
+from firegym.backends.numba.loops import (
+    TOGETHER,
+    Fire,
+    Front,
+    Offset,
+    Pointers,
+    Reader,
+    Run,
+    for_each,
+    mask_of,
+    take_front,
+)
 from firegym.backends.numba.tracing import Traced
-from firegym.backends.numba.vectors import INDEX, INT, LANES, Sum, add_at, cast, entries, load, splat, store
+from firegym.backends.numba.vectors import (
+    INDEX,
+    INT,
+    LANES,
+    Sum,
+    add_at,
+    cast,
+    entries,
+    joined,
+    load,
+    splat,
+    split,
+    store,
+)
 from firegym.core.stages import AXIS_OF, Each, NearHeat, Stage, When, flattened
 from firegym.core.state import INDEX_OF
 
@@ -51,7 +75,7 @@ class _Rule:
 
     def everywhere(self) -> None:
         def visit(run: Run) -> None:
-            for (name, _), gradient in self._hand_back(run, self._take(run)).items():
+            for (name, _), gradient in self._hand_back(self._take(run), run).items():
                 self._add(name, run.at, gradient, run.mask())
 
         for_each(self.fire, self.stage.axis, visit)
@@ -66,14 +90,19 @@ class _Rule:
             for slot, gradient in enumerate(self._take(run).values()):
                 store(builder, waiting, front.place(number, slot, slots), gradient)
 
-        def work_out(number: Any, run: Run) -> None:
-            places = {name: front.place(number, slot, slots) for slot, name in enumerate(self.stored)}
-            found = self._hand_back(run, {name: load(builder, waiting, at, LANES) for name, at in places.items()})
-            for name, down in dict.fromkeys((name, down) for name, (down, _) in found):
-                self._add_row(name, run, down, *(found.get((name, (down, right))) for right in (-1, 0, 1)))
+        def work_out(number: Any, *runs: Run) -> None:
+            def taken(slot: int) -> Any:
+                places = (front.place(builder.add(number, INDEX(n)), slot, slots) for n in range(len(runs)))
+                return joined(builder, [load(builder, waiting, at, LANES) for at in places])
+
+            found = self._hand_back({name: taken(slot) for slot, name in enumerate(self.stored)}, *runs)
+            for n, run in enumerate(runs):
+                own = {key: split(builder, gradient)[n] for key, gradient in found.items()}
+                for name, down in dict.fromkeys((name, down) for name, (down, _) in own):
+                    self._add_row(name, run, down, *(own.get((name, (down, right))) for right in (-1, 0, 1)))
 
         front.for_each(take, with_neighbours=False)
-        front.for_each(work_out, with_neighbours=True)
+        front.for_each(work_out, with_neighbours=True, together=TOGETHER)
         self.fire.free(waiting)
         self._finish()
 
@@ -85,10 +114,10 @@ class _Rule:
             store(builder, self.gradients[name], run.at, run.vector(0.0), run.mask())
         return taken
 
-    def _hand_back(self, run: Run, taken: dict[str, Any]) -> dict[tuple[str, Offset], Any]:
-        """Return the gradients of what the run read on its own axis, and add up the others."""
-        fire, builder, vector, found = self.fire, self.fire.builder, run.vector, {}
-        trace, read, changes = self.reader.trace(run)
+    def _hand_back(self, taken: dict[str, Any], *runs: Run) -> dict[tuple[str, Offset], Any]:
+        """Return the gradients of what the runs read on their own axis, and add up the others."""
+        trace, read, changes = self.reader.trace(*runs)
+        fire, builder, vector, found = self.fire, self.fire.builder, trace.vector, {}
         for name, gradient in (
             taken | {name: splat(builder, g, vector.count) for name, g in self.to_sums.items()}
         ).items():
@@ -97,7 +126,7 @@ class _Rule:
         for (name, offset), field in read.items():
             if name not in self.gradients or field.gradient is None:
                 continue
-            axis, gradient, mask = AXIS_OF[name], field.gradient.value, run.mask(offset)
+            axis, gradient, mask = AXIS_OF[name], field.gradient.value, mask_of(builder, runs, offset)
             gradient = gradient if mask is None else builder.select(mask, gradient, vector(0.0))
             if axis is self.stage.axis:
                 found[name, offset] = gradient

@@ -11,8 +11,11 @@ from firegym.core.stages import AXIS_OF, Each, NearHeat, Repeat, Stage, When, fl
 from firegym.core.state import DECLARED
 
 
-def emit(fire: Fire, stage: Stage, targets: Pointers) -> None:
-    """Read the fire's fields, and write the changed ones to `targets`, which may be the fields themselves."""
+def emit(fire: Fire, stage: Stage, targets: Pointers, before: Callable[[Any], None] = lambda rule: None) -> None:
+    """Read the fire's fields, and write the changed ones to `targets`, which may be the fields themselves.
+
+    `before` may emit code ahead of each rule's.
+    """
     for part in flattened(stage):
         after = fire.having(part.writes, targets)
         if not isinstance(part, Each):  # it may leave some or all of a field as it was
@@ -20,16 +23,17 @@ def emit(fire: Fire, stage: Stage, targets: Pointers) -> None:
                 if name in part.reads and targets[name] is not fire.fields[name]:
                     cgutils.raw_memcpy(fire.builder, targets[name], fire.fields[name], fire.size_of(name), 4)
         if isinstance(part, Each | NearHeat):
+            before(part)
             _emit_rule(fire, part, targets)
         elif isinstance(part, When):
             with fire.builder.if_then(fire.is_set(part.flag)):
-                emit(after, part.body, targets)
+                emit(after, part.body, targets, before)
         elif isinstance(part, Repeat):
             assert targets is fire.fields
             again, done = fire.builder.append_basic_block(), fire.builder.append_basic_block()
             fire.builder.branch(again)
             fire.builder.position_at_end(again)
-            emit(fire, part.body, targets)
+            emit(fire, part.body, targets, before)
             fire.builder.cbranch(fire.is_set(part.flag), again, done)
             fire.builder.position_at_end(done)
         fire = after

@@ -1,5 +1,6 @@
 """The back end of the NumPy envs, the episodes and `simulate`: whole sequences of stages, compiled for `Fires`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,36 @@ _DTYPES = dict.fromkeys(("planes", "fuels", "fuel_beds"), types.float32) | {"mar
 _PLANES, _NUMBERS, _PERIODS, _GUSTS = (INITIAL[axis] for axis in (Axis.CELL, Axis.FIRE, Axis.PERIOD, Axis.GUST))
 
 
+def check_types(fires: Any, outside: Any) -> None:
+    for name, array in zip(Fires._fields, fires, strict=True):
+        require(array, _DTYPES.get(name, types.float64))
+    if outside != types.none:
+        require(outside)
+
+
+def fire_of(context: Any, builder: Any, kinds: Sequence[Any], values: Sequence[Any]) -> Fire:
+    """From an intrinsic's arguments `fires, i, outside`."""
+    arrays = zip(kinds[0], cgutils.unpack_tuple(builder, values[0]), strict=True)
+    blocks, row = dict(zip(Fires._fields, arrays, strict=True), outside=(kinds[2], values[2])), values[1]
+
+    def opened(block: str) -> Any:
+        return context.make_array(blocks[block][0])(context, builder, blocks[block][1])
+
+    def address(block: str, *indices: Any) -> Any:
+        kind = blocks[block][0]
+        padded = [*indices, *[INDEX(0)] * (kind.ndim - len(indices))]
+        return cgutils.get_item_pointer(context, builder, kind, opened(block), padded)
+
+    fields = {name: address(BLOCKS[field.axis], row, INDEX(SLOTS[name])) for name, field in DECLARED.items()}
+    fields |= {name: address("fuel_beds", INDEX(slot)) for slot, name in enumerate(FuelBed._fields)}
+    if kinds[2] != types.none:
+        fields |= dict.fromkeys(OUTSIDE, address("outside", row))
+    shapes = {axis: cgutils.unpack_tuple(builder, opened(block).shape) for axis, block in BLOCKS.items()}
+    *_, height, width = shapes[Axis.CELL]
+    sizes = {axis: shape[-1] for axis, shape in shapes.items()} | {Axis.CELL: builder.mul(height, width)}
+    return Fire(context, builder, fields, sizes, height, width, address("marks", row), address("span", row))
+
+
 def program(stage: Stage, find_heat: bool = False) -> Any:
     """For kernels: `run(fires, i, outside)` runs a stage on fire i. `outside` is (N, H, W): its one plane that is
     not in the state. It is None if it has none.
@@ -30,37 +61,13 @@ def program(stage: Stage, find_heat: bool = False) -> Any:
 
     @intrinsic
     def run(typing: Any, fires: Any, i: Any, outside: Any) -> Any:
-        for name, array in zip(Fires._fields, fires, strict=True):
-            require(array, _DTYPES.get(name, types.float64))
-        if outside != types.none:
-            require(outside)
+        check_types(fires, outside)
 
         def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-            blocks = dict(
-                zip(Fires._fields, zip(fires, cgutils.unpack_tuple(builder, values[0]), strict=True), strict=True)
-            )
-            blocks["outside"] = outside, values[2]
-
-            def opened(block: str) -> Any:
-                return context.make_array(blocks[block][0])(context, builder, blocks[block][1])
-
-            def address(block: str, *indices: Any) -> Any:
-                kind = blocks[block][0]
-                padded = [*indices, *[INDEX(0)] * (kind.ndim - len(indices))]
-                return cgutils.get_item_pointer(context, builder, kind, opened(block), padded)
-
-            row = values[1]
-            fields = {name: address(BLOCKS[field.axis], row, INDEX(SLOTS[name])) for name, field in DECLARED.items()}
-            fields |= {name: address("fuel_beds", INDEX(slot)) for slot, name in enumerate(FuelBed._fields)}
-            if outside != types.none:
-                fields |= dict.fromkeys(OUTSIDE, address("outside", row))
-            shapes = {axis: cgutils.unpack_tuple(builder, opened(block).shape) for axis, block in BLOCKS.items()}
-            *_, height, width = shapes[Axis.CELL]
-            sizes = {axis: shape[-1] for axis, shape in shapes.items()} | {Axis.CELL: builder.mul(height, width)}
-            fire = Fire(context, builder, fields, sizes, height, width, address("marks", row), address("span", row))
+            fire = fire_of(context, builder, signature.args, values)
             if find_heat:
                 fire.find_heat()
-            forward.emit(fire, stage, fields)
+            forward.emit(fire, stage, fire.fields)
 
         return types.void(fires, types.intp, outside), emit
 

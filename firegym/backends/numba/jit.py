@@ -1,6 +1,7 @@
 """Compile with numba, and keep its cache honest."""
 
 import inspect
+import sys
 import warnings
 import zlib
 from collections.abc import Callable
@@ -9,8 +10,9 @@ from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar
 
-from numba import njit
-from numba.extending import register_jitable
+from numba import carray, njit, types
+from numba.core import event
+from numba.extending import intrinsic, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -21,10 +23,28 @@ COMPILED_LAYERS = ("physics", "core", "backends/numba")
 
 
 @cache
-def _digest(own_folder: Path) -> int:
-    folders = [*(_PACKAGE / layer for layer in COMPILED_LAYERS), own_folder]
+def _digest(*own_folders: Path) -> int:
+    folders = [*(_PACKAGE / layer for layer in COMPILED_LAYERS), *own_folders]
     files = (path for folder in folders for path in sorted(folder.iterdir()) if path.suffix in (".py", ".csv"))
     return zlib.crc32(b"".join(path.read_bytes() for path in files))
+
+
+class _SaysSo(event.Listener):
+    """Without a word, a first start would seem to hang."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        ours = started.data["dispatcher"].py_func.__module__.partition(".")[0] in ("firegym", "firegym_agents")
+        if ours and not self.said and sys.stderr:
+            self.said = True
+            print("firegym is compiling for this machine. The result is kept for later starts.", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _SaysSo())
 
 
 def is_watched(function: Callable[..., Any]) -> bool:
@@ -32,9 +52,12 @@ def is_watched(function: Callable[..., Any]) -> bool:
     return Path(inspect.getfile(function)).parent in [_PACKAGE / layer for layer in COMPILED_LAYERS]
 
 
-def kernel(function: Callable[..., Any], cached: bool = True) -> Any:
-    """A compiled function that Python calls. It is cached on disk and lets other threads run."""
-    function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)).parent):08x}"
+def kernel(function: Callable[..., Any], *uses: Path, cached: bool = True) -> Any:
+    """A compiled function that Python calls. It is cached on disk and lets other threads run.
+
+    `uses` are further folders whose code it calls.
+    """
+    function.__qualname__ += f"_{_digest(Path(inspect.getfile(function)).parent, *uses):08x}"
     options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
         return njit(cache=cached, **options)(function)
@@ -58,3 +81,23 @@ def compiled(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """A function that kernels call in their inner loops."""
     return register_jitable(error_model="numpy", forceinline=True)(function)
+
+
+@intrinsic
+def keep_alive(typing: Any, arrays: Any) -> Any:
+    """numba frees an array after its last mention, even while its address is still in use."""
+    return types.void(arrays), lambda *_: None
+
+
+@intrinsic
+def _pointer(typing: Any, address: Any) -> Any:
+    floats = types.CPointer(types.float32)
+    return floats(types.intp), lambda context, builder, _, given: builder.inttoptr(
+        given[0], context.get_value_type(floats)
+    )
+
+
+@compiled
+def floats_at(address: int, count: int) -> Any:
+    """An array whose memory the caller answers for. It has one type, where views would each compile a kernel anew."""
+    return carray(_pointer(address), count)

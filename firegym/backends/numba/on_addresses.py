@@ -82,7 +82,7 @@ def compiled(stage: Stage, differentiated: tuple[str, ...] = ()) -> Kernel:
 
     name = zlib.crc32(repr((type(stage), [rule.rule.__qualname__ for rule in rules], groups)).encode())
     run = kernel(
-        specialised(_over_fires, f"{name:08x}", _emitted=emitted), all(is_watched(rule.rule) for rule in rules)
+        specialised(_over_fires, f"{name:08x}", _emitted=emitted), cached=all(is_watched(rule.rule) for rule in rules)
     )
 
     def call(fires: slice, sizes: Sizes, table: np.ndarray) -> None:

@@ -15,7 +15,7 @@ from firegym.backends.memory import Recycler
 from firegym.backends.numba.on_addresses import Sizes, compiled, inputs_of, stack_planes
 from firegym.backends.threads import in_parts, threads_worth_waking
 from firegym.backends.torch.backend import Backend, Fields
-from firegym.core.stages import AXIS_OF, DIFFERENTIABLE, InOrder, Repeat, Stage, When, flattened, rules_of
+from firegym.core.stages import AXIS_OF, DIFFERENTIABLE, InOrder, Repeat, Stage, When, flattened, moved_by, rules_of
 from firegym.core.state import Axis
 from firegym.core.tick import TICK
 from firegym.physics.rothermel import FuelBed
@@ -69,20 +69,13 @@ def _passed_on(stage: Stage) -> tuple[str, ...]:
     )
 
 
-def _moved_by(moved: frozenset[str], stage: Stage) -> frozenset[str]:
-    """With all that a gradient can come back from, however often the stage runs."""
-    for _ in stage.writes:
-        moved |= {name for name, sources in stage.writes.items() if sources & moved}
-    return moved
-
-
 # Mostly only these have gradients. Their backward pass is compiled apart from the full one, and is faster.
-_USUAL = _moved_by(frozenset({"action"}), TICK)
+_USUAL = moved_by({"action"}, TICK)
 
 
 @cache
 def _differentiated(stage: Stage, usual: bool) -> tuple[str, ...]:
-    return tuple(sorted({*stage.reads, *stage.writes} & (_moved_by(_USUAL, stage) if usual else DIFFERENTIABLE)))
+    return tuple(sorted({*stage.reads, *stage.writes} & (moved_by(_USUAL, stage) if usual else DIFFERENTIABLE)))
 
 
 class _Layout:

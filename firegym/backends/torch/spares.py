@@ -12,10 +12,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from firegym.backends.torch.gusts import gust_is_due
 from firegym.backends.torch.states import combine, upload, with_rows
 from firegym.core.state import State
 
-_STEPS_AHEAD = 2
+STEPS_AHEAD = 2
 _STEPS_A_ROUND, _ROUNDS_FOR_ALL = 8, 16  # a round has fixed costs, and a long one leaves the device idle
 _CELLS_AT_ONCE = 2**20
 
@@ -27,6 +28,8 @@ class Spares:
         count = len(like.ticks)
         self.state = combine(lambda field: field.new_empty(2 * count, *field.shape[1:]), like)
         self.in_graph = False  # whether autograd may hold these tensors, which must then stay as they are
+        # The envs whose gust ends with the next step, but for those that began an episode since the last news read.
+        self.gust_due: np.ndarray | None = None
         self._next_episodes, self._steps = next_episodes, 0
         self._next_rows = torch.arange(count, device=like.ticks.device)
         self._news: deque[tuple[Tensor, torch.Event | None]] = deque()
@@ -39,13 +42,14 @@ class Spares:
         self._next_rows = (self._next_rows + count * ended) % (2 * count)
         return rows
 
-    def note_ended(self, ended: Tensor) -> None:
+    def note(self, state: State, ended: Tensor) -> None:
         """Start copying a step's flags to the host, and replace spares that earlier steps have taken."""
         event = torch.Event(ended.device) if ended.is_cuda else None
-        self._news.append((ended.to("cpu", non_blocking=ended.is_cuda), event))
+        flags = torch.stack([ended, gust_is_due(state, STEPS_AHEAD + 1)])
+        self._news.append((flags.to("cpu", non_blocking=ended.is_cuda), event))
         if event:
             event.record(torch.accelerator.current_stream(ended.device))
-        self._read_news(_STEPS_AHEAD)
+        self._read_news(STEPS_AHEAD)
         self._replace(np.flatnonzero(self._made == self._taken))
         self._steps += 1
         if self._steps % _STEPS_A_ROUND == 0:
@@ -58,10 +62,11 @@ class Spares:
 
     def _read_news(self, unread: int) -> None:
         while len(self._news) > unread:
-            ended, event = self._news.popleft()
+            flags, event = self._news.popleft()
             if event:
                 event.synchronize()
-            self._taken += ended.numpy()
+            self._taken += flags.numpy()[0]
+            self.gust_due = np.flatnonzero(flags.numpy()[1]) if unread == STEPS_AHEAD else None
 
     def _replace(self, envs: np.ndarray) -> None:
         at_once = max(_CELLS_AT_ONCE // self.state.heat.shape[1:].numel(), 1)
