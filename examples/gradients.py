@@ -4,7 +4,7 @@ import torch
 
 import firegym
 
-env = firegym.TorchEnv("FireLine-v0", num_envs=1, size=32)
+env = firegym.TorchEnv("FireLine-v0", num_envs=1, size=32, head_start=8, supply=8.0)
 logits = torch.full((1, 32, 32), -3.0, requires_grad=True)
 adam = torch.optim.Adam([logits], lr=0.5)
 for iteration in range(31):

@@ -31,7 +31,7 @@ def west_wind(rng: np.random.Generator) -> firegym.Weather:
     return firegym.Weather(wind_speed=rng.uniform(1, 2.5), wind_from=rng.uniform(250, 290))
 
 
-def main(landscape: Path | None = None, latitude: float = 46.69, longitude: float = -114.18, iterations: int = 48):
+def main(landscape: Path | None = None, latitude: float = 46.69, longitude: float = -114.18, iterations: int = 100):
     whole = firegym.load_landscape(landscape or made_up_landscape(Path("made-up.tif")))
     row, col = firegym.locate(whole, latitude=latitude, longitude=longitude)
 

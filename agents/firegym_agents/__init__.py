@@ -8,10 +8,20 @@ if TYPE_CHECKING:
     from firegym_agents.options import ScenarioOptions
     from firegym_agents.policies.architecture import Architecture
     from firegym_agents.policies.catalogue import load
-    from firegym_agents.scoring.evaluation import evaluate
+    from firegym_agents.scoring.evaluation import evaluate, evaluate_population
     from firegym_agents.training.config import LossWeights, TrainConfig
 
-__all__ = ["AGENTS", "Architecture", "LossWeights", "ScenarioOptions", "TrainConfig", "evaluate", "load", "train"]
+__all__ = [
+    "AGENTS",
+    "Architecture",
+    "LossWeights",
+    "ScenarioOptions",
+    "TrainConfig",
+    "evaluate",
+    "evaluate_population",
+    "load",
+    "train",
+]
 
 AGENTS = ("none", "spray", "hand", "hand-tuned", "nca", "ppo")
 
@@ -21,6 +31,7 @@ _MODULES = {
     "ScenarioOptions": "options",
     "TrainConfig": "training.config",
     "evaluate": "scoring.evaluation",
+    "evaluate_population": "scoring.evaluation",
     "load": "policies.catalogue",
     "train": "commands.train",
 }

@@ -1,8 +1,9 @@
 """How the cells of an automaton see their neighbours: every cell of a grid, or only the awake ones.
 
-Both layouts keep channels last, so that a cell's rule is a plain matrix product.
+All layouts keep channels last, so that a cell's rule is a plain matrix product.
 """
 
+from functools import cached_property
 from typing import Any
 
 import torch
@@ -55,15 +56,24 @@ class AwakeCells:
 
     def __init__(self, awake: Tensor) -> None:
         self.shape = awake.shape
-        self._around, inside = neighbourhoods(awake)
-        self._inside = inside.float()
-        self.indices = self._around[CENTRE]
+        self._neighbourhoods = neighbourhoods(awake)
+        self.indices = self._neighbourhoods[0][CENTRE]
         self.grids = self.indices // (self.shape[1] * self.shape[2])
-        # Each cell's row among the awake ones. Row M, which is kept zero, stands for every other cell.
-        count = len(self.indices)
-        self._rows = torch.full([awake.numel()], count, dtype=torch.int32, device=awake.device)
-        self._rows.scatter_(0, self.indices, torch.arange(count, dtype=torch.int32, device=awake.device))
-        self._neighbours = pick(self._rows, self._around).masked_fill_(~inside, count)
+
+    @cached_property
+    def _rows(self) -> Tensor:
+        """Each cell's row among the awake ones. Row M, which is kept zero, stands for every other cell."""
+        count, device = len(self.indices), self.indices.device
+        rows = torch.full([self.shape.numel()], count, dtype=torch.int32, device=device)
+        return rows.scatter_(0, self.indices, torch.arange(count, dtype=torch.int32, device=device))
+
+    @cached_property
+    def _neighbours(self) -> Tensor:
+        around, inside = self._neighbourhoods
+        return pick(self._rows, around).masked_fill_(~inside, len(self.indices))
+
+    def blank(self, channels: int) -> Tensor:
+        return self.indices.new_zeros(len(self.indices), channels, dtype=torch.float32)
 
     def take(self, planes: Tensor) -> Tensor:
         return planes.permute(0, 2, 3, 1).flatten(0, 2).index_select(0, self.indices)
@@ -78,14 +88,61 @@ class AwakeCells:
 
     def around(self, plane: Tensor) -> Tensor:
         """Each awake cell's 3×3 of a plane (B, H, W), as (9, M)."""
-        return pick(plane, self._around) * self._inside
+        around, inside = self._neighbourhoods
+        return pick(plane, around) * inside
 
     def filter(self, cells: Tensor, filters: Tensor) -> list[Tensor]:
         return list(_FilterAwake.apply(cells, self._neighbours, filters.flatten(1)))
 
+    def grid_sum(self, cells: Tensor) -> Tensor:
+        """(M, ...) to (B, ...)."""
+        return cells.new_zeros(self.shape[0], *cells.shape[1:]).index_add(0, self.grids, cells)
+
+    def spread(self, grids: Tensor) -> Tensor:
+        """(B, ...) to (M, ...): each cell gets its grid's."""
+        return grids.index_select(0, self.grids)
+
     def grid_mean(self, cells: Tensor) -> Tensor:
-        sums = cells.new_zeros(self.shape[0], cells.shape[1]).index_add(0, self.grids, cells)
-        return sums.index_select(0, self.grids) / self.grids.bincount()[self.grids, None]
+        return self.spread(self.grid_sum(cells) / self.grid_sum(torch.ones_like(cells[:, :1])).clamp(min=1))
+
+
+class MaskedCells(AwakeCells):
+    """`AwakeCells` in fixed shapes and with nothing read back, as a GPU needs.
+
+    M counts every cell. What sleeping ones hold is left out wherever it could reach another cell, a sum or a grid.
+    """
+
+    def __init__(self, awake: Tensor) -> None:
+        self.shape, self.awake = awake.shape, awake
+
+    def _masked(self, cells: Tensor) -> Tensor:
+        """As (B, H, W, ...)."""
+        return cells.unflatten(0, self.shape).where(self.awake.view(*self.shape, *[1] * (cells.ndim - 1)), 0)
+
+    def blank(self, channels: int) -> Tensor:
+        return self.awake.new_zeros(self.awake.numel(), channels, dtype=torch.float32)
+
+    def take(self, planes: Tensor) -> Tensor:
+        return planes.permute(0, 2, 3, 1).flatten(0, 2)
+
+    def put(self, cells: Tensor) -> Tensor:
+        return self._masked(cells).permute(0, 3, 1, 2)
+
+    def inherit(self, earlier: AwakeCells, cells: Tensor) -> Tensor:
+        return self.take(earlier.put(cells))
+
+    def around(self, plane: Tensor) -> Tensor:
+        (_, height, width), padded = self.shape, F.pad(plane, [1, 1, 1, 1])
+        return torch.stack([padded[:, n // 3 :, n % 3 :][:, :height, :width] for n in range(9)]).flatten(1)
+
+    def filter(self, cells: Tensor, filters: Tensor) -> list[Tensor]:
+        return [view.flatten(0, 2) for view in AllCells().filter_planes(self.put(cells), filters)]
+
+    def grid_sum(self, cells: Tensor) -> Tensor:
+        return self._masked(cells).sum((1, 2))
+
+    def spread(self, grids: Tensor) -> Tensor:
+        return grids[:, None].expand(-1, self.shape[1] * self.shape[2], *grids.shape[1:]).flatten(0, 1)
 
 
 class _FilterAwake(torch.autograd.Function):

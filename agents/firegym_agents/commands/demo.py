@@ -15,7 +15,7 @@ from firegym_agents.training.config import TrainConfig
 class Demo:
     """Train an NCA from scratch, compare it with the hand rule, and write a GIF of them side by side."""
 
-    iterations: int = 180
+    iterations: int = 500
     """Gradient steps."""
     fires: int = 64
     """Benchmark fires for the comparison."""

@@ -7,7 +7,10 @@ import torch
 from numpy.typing import ArrayLike
 
 from firegym import CHANNELS
+from firegym.backends.threads import available_threads
+from firegym_agents.fused.module import fuse
 from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, FirePolicy
+from firegym_agents.policies.fused_tick import FusedTick
 from firegym_agents.policies.observation import by_name
 
 
@@ -21,7 +24,7 @@ class Agent(Protocol):
 
 def _checked(observation: ArrayLike) -> np.ndarray:
     planes = np.asarray(observation, np.float32)
-    if planes.ndim not in (3, 4) or planes.shape[-3] < len(CHANNELS):
+    if planes.ndim not in (3, 4) or planes.shape[-3] < len(CHANNELS) or not planes.size:
         raise ValueError(
             f"an observation has shape ({len(CHANNELS)} or more, H, W), or (N, ...) for a batch, got {planes.shape}"
         )
@@ -58,7 +61,6 @@ class CellAgent:
     def __init__(self, policy: FirePolicy) -> None:
         self.policy = policy
 
-    @torch.inference_mode()
     def predict(
         self,
         observation: ArrayLike,
@@ -71,26 +73,35 @@ class CellAgent:
         Only a policy with stochastic updates is ever random, and `deterministic` fixes its draws.
         """
         planes = _checked(observation)
-        batch = planes.reshape(-1, *planes.shape[-3:]).swapaxes(0, 1)
         shape = (*planes.shape[:-3], self.policy.channels, *planes.shape[-2:])
         if state is not None and np.shape(state) != shape:
             raise ValueError(f"the state must have shape {shape} for this observation, got {np.shape(state)}")
+        batch, grids = planes.reshape(-1, *planes.shape[-3:]), (-1, *shape[-3:])
+        before = None if state is None else np.asarray(state, np.float32).reshape(grids)
+        if before is not None and episode_start is not None and np.count_nonzero(episode_start):
+            before = before * np.logical_not(episode_start).reshape(-1, 1, 1, 1)
+        if fused := fuse(self.policy):
+            tick, rows = fused.made(FusedTick), np.arange(len(batch))
+            action, after = tick(batch, before, fused.weights()[None], rows, available_threads())
+        else:
+            before = np.zeros(shape, np.float32).reshape(grids) if before is None else before
+            action, after = self._in_torch(batch, before, deterministic)
+        return action.reshape(*shape[:-3], *shape[-2:]), after.reshape(shape)
+
+    @torch.inference_mode()
+    def _in_torch(self, batch: np.ndarray, state: np.ndarray, deterministic: bool) -> tuple[np.ndarray, np.ndarray]:
         # Everything else sleeps, so a small fire on a large map costs little more than on a small one.
-        rows, cols = _around_heat(by_name(batch)["heat"], self.policy.reach + 1)
-        near = (..., rows, cols)
-        device, before = self.policy.nca.filters.device, None
-        if state is not None:
-            before = torch.tensor(np.reshape(state, (-1, *shape[-3:]))[near], dtype=torch.float32, device=device)
-            if episode_start is not None and np.any(episode_start):
-                before *= torch.tensor(np.logical_not(episode_start), device=device).view(-1, 1, 1, 1)
-        seen = torch.from_numpy(batch[near].copy()).to(device).unbind()
+        near: Any = (..., *_around_heat(by_name(batch.swapaxes(0, 1))["heat"], self.policy.reach + 1))
+        device = self.policy.nca.filters.device
+        seen = torch.from_numpy(batch.swapaxes(0, 1)[near].copy()).to(device).unbind()
+        before = torch.from_numpy(state[near].copy()).to(device)
         if deterministic and self.policy.nca.update_rate < 1:
             with torch.random.fork_rng():
                 torch.manual_seed(0)
                 hidden = self.policy(seen, before)
         else:
             hidden = self.policy(seen, before)
-        action, state = np.zeros((*shape[:-3], *shape[-2:]), np.float32), np.zeros(shape, np.float32)
+        action, state = np.zeros(state[:, 0].shape, np.float32), np.zeros(state.shape, np.float32)
         action[near] = self.policy.action(hidden).cpu().numpy()
         state[near] = hidden.layout.put(hidden.cells).cpu().numpy()
         return action, state

@@ -1,13 +1,17 @@
 """The fire policy: an NCA whose cells wake near heat, look along the wind, and write risk, memory and a request."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from firegym import CHANNELS
 from firegym.backends.torch.neighbours import most_around
 from firegym.physics.rule import FULL_FLAME
+from firegym_agents.fused.cells import FoundCells
 from firegym_agents.nca import NCA
 from firegym_agents.perception import CENTRE, AwakeCells, turned
 from firegym_agents.policies.observation import by_name
@@ -15,6 +19,8 @@ from firegym_agents.policies.observation import by_name
 RISK, REQUEST, FIRST_MEMORY = 0, 1, 2  # channels of a cell's state
 _SENSED_PLANES = ("fuel", "heat", "moisture", "ember", "retardant", "rate", "value")
 SENSES = (*_SENSED_PLANES, "eccentricity")  # in the order of the trained weights
+PLANES_AROUND = (*_SENSED_PLANES, "push_east", "push_north")  # of which a cell reads its 3×3
+WAKING_PLANES = CHANNELS.index("heat"), CHANNELS.index("fuel"), CHANNELS.index("burned")
 MAX_UPDATES = 8  # a tick, counting those that pass the waking signal on
 
 
@@ -67,7 +73,7 @@ class FirePolicy(nn.Module):
     @property
     def planes_read(self) -> tuple[str, ...]:
         """The planes of the observation that it needs."""
-        return (*_SENSED_PLANES, "push_east", "push_north", *(["burned"] if self.burning_sleep else []))
+        return (*PLANES_AROUND, *(["burned"] if self.burning_sleep else []))
 
     def update(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
         """One tick's updates of `cells`, given the parts of `Percepts`."""
@@ -81,24 +87,43 @@ class FirePolicy(nn.Module):
         """The risk or the request, from 0 to 1, that a value in its channel stands for."""
         return written
 
-    def perceive(self, planes: Sequence[Tensor]) -> Percepts:
-        """Find the awake cells in the observation's planes, each (B, H, W), and what they sense."""
-        seen = by_name(planes)
+    @property
+    def asleep_from(self) -> float:
+        """The burned share at which a cell sleeps."""
+        return FULL_FLAME if self.burning_sleep else math.inf
+
+    def awake(self, seen: Mapping[str, Tensor]) -> Tensor:
         near = seen["heat"].bool()
         for _ in range(self.reach):
             near = most_around(near)
-        near &= seen["fuel"].bool()
-        layout = AwakeCells(near & (seen["burned"] < FULL_FLAME) if self.burning_sleep else near)
+        near = near & seen["fuel"].bool()
+        return near & (seen["burned"] < self.asleep_from) if self.burning_sleep else near
 
-        east, north = layout.around(seen["push_east"]), layout.around(seen["push_north"])
+    def find(self, observations: np.ndarray) -> FoundCells:
+        """The same cells of a batch of observations, for the fused form."""
+        return FoundCells.of(observations, WAKING_PLANES, self.reach, self.asleep_from)
+
+    def perceive(self, planes: Sequence[Tensor]) -> Percepts:
+        """Find the awake cells in the observation's planes, each (B, H, W), and what they sense."""
+        seen = by_name(planes)
+        layout = AwakeCells(self.awake(seen))
+        return self.look(layout, {name: layout.around(seen[name]) for name in PLANES_AROUND})
+
+    def look_at(self, layout: AwakeCells, observations: Tensor) -> Percepts:
+        """What these cells sense of a batch of observations."""
+        seen = by_name(observations.unbind(1))
+        return self.look(layout, {name: layout.around(seen[name]) for name in PLANES_AROUND})
+
+    def look(self, layout: AwakeCells, around: Mapping[str, Tensor]) -> Percepts:
+        """What the cells sense, given their 3×3 of each plane as (9, M)."""
+        east, north = around["push_east"], around["push_north"]
         eccentricity = (east * east + north * north).sqrt()
         length = eccentricity[CENTRE] + 1e-6
         heading = (east[CENTRE] + 1e-6) / length, north[CENTRE] / length  # east, where nothing pushes
-        sensed = [*(self.sense(name, layout.around(seen[name])) for name in _SENSED_PLANES), eccentricity]
-        filters = torch.cat(
-            [torch.eye(9, dtype=east.dtype, device=east.device)[CENTRE, None], self.nca.filters.flatten(1)]
-        )
-        own, *views = torch.stack([filters @ around for around in sensed], 1)
+        sensed = [*(self.sense(name, around[name]) for name in _SENSED_PLANES), eccentricity]
+        filters = self.nca.filters.flatten(1)
+        own = torch.stack([nine[CENTRE] for nine in sensed])
+        views = list(torch.stack([torch.matmul(filters, nine) for nine in sensed], 1).unbind())
         senses = torch.stack([own, *turned(views, heading)])
         return Percepts(layout, senses, (heading[0][:, None], heading[1][:, None]))
 

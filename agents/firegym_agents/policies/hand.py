@@ -1,6 +1,7 @@
 """The hand-weighted policy: the trained one's shape, with a rule that can be read."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -8,6 +9,7 @@ from torch import Tensor
 from firegym_agents.nca import NCA
 from firegym_agents.perception import FILTERS, AwakeCells
 from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, SENSES, FirePolicy, Views
+from firegym_agents.torch_defaults import FLOAT32_CPU
 
 DANGER = FIRST_MEMORY  # the one memory channel
 _CHANNELS = DANGER + 1
@@ -52,8 +54,17 @@ class HandRule(torch.nn.Module):
         super().__init__()
         self.gains = gains
 
+    @property
+    def gains(self) -> Gains:
+        return Gains(*(float(str(gain)) for gain in self.weight.numpy(force=True)))
+
+    @gains.setter
+    def gains(self, gains: Gains) -> None:
+        # As weights and not as constants, so that one kernel serves all gains.
+        self.weight = torch.nn.Parameter(torch.tensor(astuple(gains), **FLOAT32_CPU), requires_grad=False)
+
     def forward(self, percepts: Tensor, senses: Tensor) -> Tensor:
-        g = self.gains
+        g: Any = Gains(*self.weight.unbind())  # type: ignore[arg-type]
         own, along, _, laplacian = (dict(zip(SENSES, view, strict=True)) for view in senses)
         channels = Views(*percepts.unflatten(1, (len(Views._fields), _CHANNELS)).unbind(1))
         danger, danger_along, danger_across, danger_laplacian = (view[:, DANGER].contiguous() for view in channels)
@@ -90,7 +101,7 @@ class HandRule(torch.nn.Module):
         request = at_risk * unprotected * in_time * (g.voice * urgency.clamp(max=20).exp()).clamp(max=1)
 
         relayed = g.danger_kept * danger + g.danger_relayed * danger_nearby + g.danger_blown * danger_upwind
-        danger = torch.maximum(own["heat"], relayed * (1 - g.line_shields * retardant)).clamp(max=1)
+        danger = (relayed * (1 - g.line_shields * retardant)).clamp(min=own["heat"]).clamp(max=1)
         written = {RISK: risk.clamp(0, 1), REQUEST: request, DANGER: danger}
         return torch.stack([written[channel] for channel in range(_CHANNELS)], 1) - channels.own
 

@@ -23,7 +23,7 @@ class _Rule(nn.Module):
         self.last.weight.data *= 0.1
 
     def forward(self, percepts: Tensor, observed: Tensor) -> Tensor:
-        units = torch.addmm(observed, percepts, self.first.weight.T).relu_()
+        units = (self.first(percepts) + observed).relu_()
         for layer in self.middle:
             units = units + layer(units).relu_()
         return self.last(units)

@@ -1,6 +1,7 @@
 """The policy for credit by place, whose samples are cells and not maps."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import torch.nn.functional as F
 from stable_baselines3.common.type_aliases import Schedule
@@ -8,9 +9,10 @@ from torch import Tensor
 
 from firegym.physics.rule import FULL_FLAME
 from firegym_agents.perception import AwakeCells
-from firegym_agents.policies.fire_policy import RISK, Percepts
+from firegym_agents.policies.fire_policy import Percepts
 from firegym_agents.policies.observation import by_name
-from firegym_agents.sb3.distribution import at_cells, sum_by_grid
+from firegym_agents.sb3.distribution import Coins, at_cells, has_asked
+from firegym_agents.sb3.passes import Networks
 from firegym_agents.sb3.policy import NcaPolicy
 
 # The risk channel learns the critic's value, so that an exported actor can show where most is at stake.
@@ -42,19 +44,21 @@ class CellCreditPolicy(NcaPolicy):
 
     def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tick, Tensor]:  # type: ignore[override]
         percepts = self.perceive(obs)
-        drops = self.decide(percepts)
+        (drops, values), layout = self.assess(percepts), percepts.layout
         actions = drops.get_actions(deterministic)
-        asked, caught = at_cells(percepts.layout, actions), caught_fire(percepts.layout, obs)
-        tick = Tick(percepts, asked, drops.cell_log_prob(asked), self.critic(percepts), caught)
-        return actions, tick, sum_by_grid(percepts.layout, tick.log_probs)
+        asked = has_asked(at_cells(layout, actions))
+        tick = Tick(percepts, asked, drops.coins.log_prob(asked), values, caught_fire(layout, obs))
+        return actions, tick, layout.grid_sum(tick.log_probs)
 
-    def evaluate_actions(self, obs: Percepts, actions: Tensor) -> tuple[Tensor, Tensor, Tensor]:  # type: ignore[override]
-        cells, values = self.update(obs), self.critic(obs)
-        drops, at_stake = self.decide(obs, cells), -values.detach() / self.front_cost
-        risk_error = F.binary_cross_entropy_with_logits(
-            self.actor.logit(cells[:, RISK]), at_stake / (at_stake + _HALF_RISK), reduction="none"
-        )
-        return values, drops.cell_log_prob(actions), drops.cell_bonus() - _RISK_WEIGHT * risk_error
+    def evaluate_actions(self, obs: Percepts, actions: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]
+        return self.run(_evaluate, obs, actions)
+
+
+def _evaluate(networks: Networks, percepts: Percepts, asked: Tensor, settings: Any) -> tuple[Tensor, Tensor, Tensor]:
+    values, risk, *others = networks.assess(percepts, settings)
+    coins, at_stake = Coins(*others), (-values / settings[1]).detach()
+    risk_error = F.softplus(risk) - risk * (at_stake / (at_stake + _HALF_RISK))  # the cross-entropy
+    return values, coins.log_prob(asked), coins.bonus() - _RISK_WEIGHT * risk_error
 
 
 def caught_fire(layout: AwakeCells, observations: Tensor) -> Tensor:

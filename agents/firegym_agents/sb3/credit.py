@@ -1,8 +1,8 @@
 """Credit by place: a rollout buffer that makes every awake cell a sample for SB3's unchanged `PPO`.
 
 One advantage for the whole map says little about which of its hundreds of cells earned it. Here each tick's reward
-is put where it arose, and returns are handed back along the front's path. They still sum to the map's λ-return.
-A cell's advantage is how much better than expected the front around it turned out.
+is put where it arose, and returns are handed back along the front's path. They still sum to the map's λ-return,
+less any charge for an open front. A cell's advantage is how much better than expected the front around it turned out.
 """
 
 from collections.abc import Generator
@@ -24,7 +24,6 @@ from firegym_agents.policies.fire_policy import Percepts
 from firegym_agents.policies.observation import by_name
 from firegym_agents.sb3.cell_policy import Tick, caught_fire
 from firegym_agents.sb3.critic import exposure
-from firegym_agents.sb3.distribution import sum_by_grid
 from firegym_agents.sb3.training_env import calling_algorithm, scenario_of
 from firegym_agents.torch_defaults import FLOAT32_CPU
 
@@ -36,7 +35,7 @@ _SMOULDERING = 0.001  # an exposed cell's claim on the reward beside one that ca
 
 def _shared_out(layout: AwakeCells, totals: Tensor, weights: Tensor) -> Tensor:
     """Split each map's total among its cells."""
-    return totals[layout.grids] * (weights / (sum_by_grid(layout, weights) + 1e-20)[layout.grids])
+    return totals[layout.grids] * (weights / (layout.grid_sum(weights) + 1e-20)[layout.grids])
 
 
 def _handed_to_parents(percepts: Percepts, owed: Tensor) -> Tensor:
@@ -76,8 +75,12 @@ class CellCreditBuffer(RolloutBuffer):
 
     scenario: Scenario  # of the env, as it was when the last rollout ended
 
-    def __init__(self, *given: Any, task: object = None, **arguments: Any) -> None:
-        """A stored model may pass the `task` that it was saved with. The costs always come from the env."""
+    def __init__(self, *given: Any, alive: float = 0.0, task: object = None, **arguments: Any) -> None:
+        """`alive` is that of `PpoSettings`.
+
+        A stored model may pass the `task` that it was saved with. The costs always come from the env.
+        """
+        self.alive = alive
         super().__init__(*given, **arguments)
 
     def reset(self) -> None:
@@ -116,19 +119,21 @@ class CellCreditBuffer(RolloutBuffer):
                 traced = self._traced_returns(tick, rewards[step], self.ticks[step + 1])
                 tick.returns = torch.where(starts[step + 1][layout.grids], tick.returns, traced)
             tick.advantages = _summed_nearby(layout, tick.returns - tick.values)
-            self.values[step] = sum_by_grid(layout, tick.values).cpu().numpy()
-            self.returns[step] = sum_by_grid(layout, tick.returns).cpu().numpy()
+            self.values[step] = layout.grid_sum(tick.values).cpu().numpy()
+            self.returns[step] = layout.grid_sum(tick.returns).cpu().numpy()
 
     def _placed(self, tick: Tick, rewards: Tensor) -> Tensor:
         """Each cell's part of the reward. Its value is charged as it catches, and refunded as the env charges it."""
         layout, scenario = tick.percepts.layout, self.scenario
         doses = request(tick.asked, scenario.dose_rate)
-        doses = doses * granted_share(sum_by_grid(layout, doses), scenario.supply)[layout.grids]
+        doses = doses * granted_share(layout.grid_sum(doses), scenario.supply)[layout.grids]
         lost = scenario.burned_weight * worth_of(tick.percepts.of("value").own) * tick.newly_caught
         spent = scenario.retardant_weight * doses
         # The boundary's charge, and whatever a wrapper adds.
-        rest = rewards + scenario.burned_weight * tick.value_burned + sum_by_grid(layout, spent)
-        return _shared_out(layout, rest, tick.newly_caught + _SMOULDERING * exposure(tick.percepts)) - lost - spent
+        rest = rewards + scenario.burned_weight * tick.value_burned + layout.grid_sum(spent)
+        exposed = exposure(tick.percepts)
+        open_front = self.alive * scenario.burned_weight * exposed
+        return _shared_out(layout, rest, tick.newly_caught + _SMOULDERING * exposed) - lost - spent - open_front
 
     def _traced_returns(self, tick: Tick, rewards: Tensor, following: Tick) -> Tensor:
         layout = tick.percepts.layout

@@ -22,17 +22,16 @@ def exposure(percepts: Percepts) -> Tensor:
 
 
 class FrontCritic(nn.Module):
-    """Gives a value for each awake cell, and their sum is the map's. Unlike the actor, it sees the whole fire.
+    """Gives each awake cell's cost as a share of a bound. Unlike the actor, it sees the whole fire.
 
-    A cell of the front costs at most `front_cost`. Without a bound, a critic that closes episodes while fires still
-    grow learns that every fire is worth more than the last, and its values run away.
+    Without a bound, a critic that closes episodes while fires still grow learns that every fire is worth more than
+    the last, and its values run away.
     """
 
     filters: Tensor
 
-    def __init__(self, front_cost: float) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.front_cost = front_cost
         self.register_buffer("filters", FILTERS.clone(), persistent=False)
         linear: Callable[[int, int], nn.Linear] = partial(nn.Linear, **FLOAT32_CPU)
         self.observe = linear(4 * len(SENSES), _WIDTH)
@@ -45,11 +44,7 @@ class FrontCritic(nn.Module):
         units = self.observe(3 * percepts.senses.flatten(0, 1).T).relu_()
         told = self.tell(units)
         heard = torch.cat([told, *turned(layout.filter(told, self.filters), percepts.heading)], 1)
-
-        front = exposed.nonzero()[:, 0]
-        grids, weights = layout.grids[front], exposed[front]
-        units = units.index_select(0, front) + self.hear(heard.index_select(0, front)).relu_()
-        whole = units.new_zeros(layout.shape[0], _WIDTH).index_add(0, grids, units * weights[:, None])
-        units = (units + self.overview((0.2 * whole).log1p()).index_select(0, grids)).relu_()
-        costs = self.front_cost * weights * (self.price(units)[:, 0] - 3).sigmoid()  # it starts well below the bound
-        return torch.zeros_like(exposed).index_copy(0, front, -costs)
+        units = units + self.hear(heard).relu_()
+        whole = layout.grid_sum(units * exposed[:, None])
+        units = (units + layout.spread(self.overview((0.2 * whole).log1p()))).relu_()
+        return exposed * (self.price(units)[:, 0] - 3).sigmoid()  # it starts well below the bound

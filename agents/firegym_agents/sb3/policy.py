@@ -1,6 +1,6 @@
 """A Stable-Baselines3 policy whose actor is the NCA."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -17,10 +17,11 @@ from firegym.checks import check_number
 from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.architecture import Architecture
 from firegym_agents.policies.checkpoint import save_checkpoint
-from firegym_agents.policies.fire_policy import REQUEST, Percepts
+from firegym_agents.policies.fire_policy import Percepts
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.sb3.critic import FrontCritic
-from firegym_agents.sb3.distribution import CellDrops, sum_by_grid
+from firegym_agents.sb3.distribution import CellDrops, Coins
+from firegym_agents.sb3.passes import Networks
 from firegym_agents.sb3.training_env import calling_algorithm, check_observations, scenario_of
 from firegym_agents.training.ppo_settings import PpoSettings
 
@@ -75,9 +76,17 @@ class NcaPolicy(ActorCriticPolicy):
         super().__init__(observation_space, action_space, lr_schedule, **arguments)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.actor, self.critic = LearnedPolicy(self.architecture), FrontCritic(self.front_cost)
+        self.actor, self.critic = LearnedPolicy(self.architecture), FrontCritic()
         groups = [{"params": network.parameters()} for network in (self.actor, self.critic)]
         self.optimizer = self.optimizer_class(groups, lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
+
+    @property
+    def networks(self) -> Networks:
+        """Kept out of the module's own parts, whose names are those in stored models."""
+        held = vars(self).get("_networks")
+        if held is None or (held.actor, held.critic) != (self.actor, self.critic):
+            held = vars(self)["_networks"] = Networks(self.actor, self.critic)
+        return held
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         own = {"architecture": asdict(self.architecture), "drops": self.drops, "front_cost": self.front_cost}
@@ -94,39 +103,34 @@ class NcaPolicy(ActorCriticPolicy):
             for name in self.from_scenario:
                 setattr(self, name, suited[name])
                 algorithm.policy_kwargs[name] = suited[name]  # which is what `save` stores
-            self.critic.front_cost = self.front_cost
 
     def perceive(self, observations: PyTorchObs) -> Percepts:
         assert isinstance(observations, Tensor)
-        return self.actor.perceive(observations.float().unbind(1))
+        return self.networks.perceive(observations.float())
 
-    def update(self, percepts: Percepts) -> Tensor:
-        blank = percepts.senses.new_zeros(len(percepts.layout.indices), self.actor.channels)
-        return self.actor.update(percepts.layout, blank, percepts.senses, percepts.heading)
+    def run(self, function: Callable[..., Any], percepts: Percepts, *cells: Tensor) -> tuple[Tensor, ...]:
+        return self.networks.run(function, percepts, *cells, settings=(self.drops, self.front_cost))
 
-    def decide(self, percepts: Percepts, cells: Tensor | None = None) -> CellDrops:
-        cells = self.update(percepts) if cells is None else cells
-        return CellDrops(self.drops).proba_distribution(percepts.layout, self.actor.share(cells[:, REQUEST]))
-
-    def _value(self, percepts: Percepts) -> Tensor:
-        return sum_by_grid(percepts.layout, self.critic(percepts))[:, None]
+    def assess(self, percepts: Percepts) -> tuple[CellDrops, Tensor]:
+        """The distribution, and each cell's value."""
+        values, _, *coins = self.run(Networks.assess, percepts)
+        return CellDrops().proba_distribution(percepts.layout, Coins(*coins)), values
 
     def forward(self, obs: Tensor, deterministic: bool = False) -> tuple[Tensor, Tensor, Tensor]:
-        percepts = self.perceive(obs)
-        drops = self.decide(percepts)
+        drops, values = self.assess(self.perceive(obs))
         actions = drops.get_actions(deterministic)
-        return actions, self._value(percepts), drops.log_prob(actions)
+        return actions, drops.layout.grid_sum(values)[:, None], drops.log_prob(actions)
 
     def evaluate_actions(self, obs: PyTorchObs, actions: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
-        percepts = self.perceive(obs)
-        drops = self.decide(percepts)
-        return self._value(percepts), drops.log_prob(actions), drops.entropy()
+        drops, values = self.assess(self.perceive(obs))
+        return drops.layout.grid_sum(values)[:, None], drops.log_prob(actions), drops.entropy()
 
     def get_distribution(self, obs: PyTorchObs) -> CellDrops:
-        return self.decide(self.perceive(obs))
+        return self.assess(self.perceive(obs))[0]
 
     def predict_values(self, obs: PyTorchObs) -> Tensor:
-        return self._value(self.perceive(obs))
+        percepts = self.perceive(obs)
+        return percepts.layout.grid_sum(*self.run(Networks.values, percepts))[:, None]
 
     def predict(
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False

@@ -36,6 +36,8 @@ def nca_ppo(env: VecEnv, settings: PpoSettings | None = None, **arguments: Any) 
     settings = settings or PpoSettings()
     if settings.credit == "map" and settings.exploration not in (0, PpoSettings.exploration):
         raise ValueError("map credit has no exploration bonus, so --ppo.exploration applies only to --ppo.credit cell")
+    if settings.credit == "map" and settings.alive not in (0, PpoSettings.alive):
+        raise ValueError("map credit learns from the reward alone, so --ppo.alive applies only to --ppo.credit cell")
     check_observations(env)
     suited, given = arguments_for(scenario_of(env)), arguments.pop("policy_kwargs", {})
     policy_arguments = {
@@ -57,6 +59,7 @@ def nca_ppo(env: VecEnv, settings: PpoSettings | None = None, **arguments: Any) 
         chosen |= {
             "policy": CellCreditPolicy,
             "rollout_buffer_class": CellCreditBuffer,
+            "rollout_buffer_kwargs": {"alive": settings.alive},
             "ent_coef": settings.exploration,
         }
     return PPO(env=env, policy_kwargs=policy_arguments | given, **chosen | arguments)

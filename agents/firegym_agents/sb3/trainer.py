@@ -48,7 +48,6 @@ def _train(config: TrainConfig, folder: Path, device: torch.device) -> None:
         "boundary_weight": settings.boundary * scenario.boundary_weight,
         "retardant_weight": settings.retardant * scenario.retardant_weight,
         "max_episode_steps": settings.horizon,
-        "num_threads": 1,
     }
     env = FireVecEnv(config.scenario.env, settings.envs, **arguments | for_training)
     model = nca_ppo(env, settings, seed=config.seed, device=device)

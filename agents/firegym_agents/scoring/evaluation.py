@@ -1,24 +1,28 @@
 """Play numbered fires, which no seed gives, so that every agent meets the same ones and none has trained on them."""
 
-import threading
+import math
 from collections.abc import Callable, Mapping, Sequence, Sized
 from contextlib import closing
-from itertools import chain, count
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
+from numpy.typing import ArrayLike
 
-from firegym.backends.threads import available_threads, in_parts
+from firegym.backends.threads import available_threads, for_each
 from firegym.checks import check_number
-from firegym.scenario import registered_scenario, registered_spec
-from firegym_agents.one_thread import one_torch_thread
-from firegym_agents.policies.agent import Agent, CellAgent
+from firegym.scenario import check_unwrapped, registered_scenario, registered_spec
+from firegym_agents.fused.module import fuse
+from firegym_agents.policies.agent import Agent, CellAgent, UniformAgent
+from firegym_agents.policies.fire_policy import FirePolicy
+from firegym_agents.policies.fused_tick import FusedTick
 
 # The benchmark's fires are numbered from 0. Choices between models are made on those from here on.
 FIRST_VALIDATION_FIRE = 2**32
-_CELLS_AT_ONCE = 2**17
+_CELLS_AT_ONCE = 2**16
+
+Actor = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from a batch's observations, and which of its fires go on
 
 
 class Outcomes(NamedTuple):
@@ -63,70 +67,114 @@ def evaluate(
     """
     if not hasattr(agent, "predict"):
         raise ValueError(f"the agent must be an object with `predict` (`load` takes a name or a path), got {agent!r}")
-    scenario, _ = registered_scenario(env_id, **arguments)
-    numbers = fire_numbers(fires)
-    wrapped = bool(registered_spec(env_id).additional_wrappers)
-    at_once = 1 if wrapped else max(_CELLS_AT_ONCE // (scenario.shape[0] * scenario.shape[1]), 1)
-    batches = [numbers[start : start + at_once] for start in range(0, len(numbers), at_once)]
-    stopped = threading.Event()  # so that Ctrl-C, or an error in one thread, ends the others too
-
-    def make(fires: int) -> Any:
-        if wrapped:
-            return SyncVectorEnv([lambda: gym.make(env_id, **arguments)])
-        native: dict[str, Any] = {
-            "autoreset_mode": AutoresetMode.DISABLED,
-            "ended_wait": True,
-            "copy": False,
-            "num_threads": 1,
-        }
-        return gym.make_vec(env_id, fires, **native | arguments)
-
-    def play(share: slice) -> list[Outcomes]:
-        played = []
-        for batch in batches[share]:
-            if stopped.is_set():
-                break
-            with closing(make(len(batch))) as envs:
-                played.append(_play(agent, envs, batch))
-            if on_progress:
-                on_progress(len(batch))
-        return played
-
-    # Only our own agents that draw no random numbers are known to be safe in several threads.
-    if isinstance(agent, CellAgent) and agent.policy.nca.update_rate == 1 and not wrapped:
-        with one_torch_thread():
-            try:
-                shares = in_parts(play, len(batches), available_threads())
-            finally:
-                stopped.set()
-    else:
-        shares = [play(slice(None))]
-    return Outcomes(*map(np.concatenate, zip(*chain(*shares), strict=True)))
+    numbers, fused = fire_numbers(fires), fuse(agent.policy) if type(agent) is CellAgent else None
+    if fused and not registered_spec(env_id).additional_wrappers:
+        tick, weights = fused.made(FusedTick), fused.weights()[None]
+        return _play_all(lambda _: _fused(tick, weights), True, numbers, env_id, on_progress, arguments)
+    in_threads = type(agent) is UniformAgent  # of no other agent is it known that this is safe
+    return _play_all(lambda _: _through_predict(agent), in_threads, numbers, env_id, on_progress, arguments)
 
 
-def _play(agent: Agent, envs: Any, numbers: Sequence[int]) -> Outcomes:
-    # The seed is for wrappers that draw numbers of their own.
-    observations, info = envs.reset(seed=numbers[0], options={"fire": numbers if len(numbers) > 1 else numbers[0]})
-    returns, actions = np.zeros(len(numbers)), np.zeros(envs.action_space.shape, envs.action_space.dtype)
-    shown, state = np.arange(len(numbers)), None
-    running, length = np.ones(len(numbers), bool), np.zeros(len(numbers), int)
-    for tick in count():
+def evaluate_population(
+    policy: FirePolicy,
+    weights: ArrayLike,
+    env_id: str = "FireLine-v0",
+    fires: int | Sequence[int] = 8,
+    **arguments: Any,
+) -> Outcomes:
+    """Play the same fires with each row of `weights` in place of the policy's own. Outcomes are (rows, fires).
+
+    A row lists the parameters as `torch.nn.utils.parameters_to_vector` does.
+    """
+    check_unwrapped(env_id)
+    if not (fused := fuse(policy)):
+        raise ValueError("a population needs a policy that can be fused: one of firegym's own, in float32 on a CPU")
+    rows, numbers, tick = np.array(weights, np.float32), fire_numbers(fires), fused.made(FusedTick)
+    if rows.ndim != 2 or rows.shape[1] != len(fused.weights()) or not len(rows) or not np.isfinite(rows).all():
+        raise ValueError(f"weights must be finite, of shape (members, {len(fused.weights())}), got {rows.shape}")
+
+    def actor(episodes: range) -> Actor:
+        return _fused(tick, rows[np.array(episodes) // len(numbers)])
+
+    outcomes = _play_all(actor, True, numbers * len(rows), env_id, None, arguments)
+    return Outcomes(*(outcome.reshape(len(rows), -1) for outcome in outcomes))
+
+
+def _fused(tick: FusedTick, weights: np.ndarray) -> Actor:
+    state = None
+
+    def act(observations: np.ndarray, running: np.ndarray) -> np.ndarray:
+        nonlocal state
+        actions, state = tick(observations, state, weights, running.nonzero()[0])
+        actions[~running] = 0
+        return actions
+
+    return act
+
+
+def _through_predict(agent: Agent) -> Actor:
+    state, first = None, True
+
+    def act(observations: np.ndarray, running: np.ndarray) -> np.ndarray:
+        nonlocal state, first
         # Other agents may keep or alter what they see.
-        seen = observations if len(shown) == len(numbers) and isinstance(agent, CellAgent) else observations[shown]
-        answer = agent.predict(seen, state, np.full(len(shown), tick == 0), deterministic=True)
+        seen = observations if type(agent) in (CellAgent, UniformAgent) else observations.copy()
+        answer, first = agent.predict(seen, state, np.full(len(seen), first), deterministic=True), False
         if not (isinstance(answer, tuple | list) and len(answer) == 2):
             raise ValueError(f"`predict` must return the pair (action, state), got {type(answer).__name__}")
         action, state = answer
-        if np.shape(action) != (len(shown), *actions.shape[1:]):
+        return action
+
+    return act
+
+
+def _play_all(
+    actor: Callable[[range], Actor],
+    in_threads: bool,
+    numbers: list[int],
+    env_id: str,
+    on_progress: Callable[[int], object] | None,
+    arguments: dict[str, Any],
+) -> Outcomes:
+    """`actor` is told which of the episodes it is to play."""
+    scenario, _ = registered_scenario(env_id, **arguments)
+    wrapped = bool(registered_spec(env_id).additional_wrappers)
+    threads = available_threads() if in_threads and not wrapped else 1
+    at_once = 1 if wrapped else max(min(_CELLS_AT_ONCE // math.prod(scenario.shape), -(-len(numbers) // threads)), 1)
+    native: dict[str, Any] = {
+        "autoreset_mode": AutoresetMode.DISABLED,
+        "ended_wait": True,
+        "copy": False,
+        "num_threads": 1,
+    }
+
+    def play(start: int) -> Outcomes:
+        episodes = range(start, min(start + at_once, len(numbers)))
+        if wrapped:
+            envs: Any = SyncVectorEnv([lambda: gym.make(env_id, **arguments)])
+        else:
+            envs = gym.make_vec(env_id, len(episodes), **native | arguments)
+        with closing(envs):
+            outcomes = _play(actor(episodes), envs, numbers[start : episodes.stop])
+        if on_progress:
+            on_progress(len(episodes))
+        return outcomes
+
+    played = for_each(play, range(0, len(numbers), at_once), threads)
+    return Outcomes(*map(np.concatenate, zip(*played, strict=True)))
+
+
+def _play(act: Actor, envs: Any, numbers: Sequence[int]) -> Outcomes:
+    # The seed is for wrappers that draw numbers of their own.
+    observations, info = envs.reset(seed=numbers[0], options={"fire": numbers if len(numbers) > 1 else numbers[0]})
+    returns, running, length = np.zeros(len(numbers)), np.ones(len(numbers), bool), np.zeros(len(numbers), int)
+    while np.count_nonzero(running):
+        actions = np.asarray(act(observations, running), envs.action_space.dtype)
+        if actions.shape != envs.action_space.shape:
             raise ValueError(
-                f"`predict` was given {len(shown)} observations and returned an action of shape {np.shape(action)}"
+                f"`predict` was given {len(numbers)} observations and returned an action of shape {actions.shape}"
             )
-        actions[shown] = action
         observations, rewards, terminated, truncated, info = envs.step(actions)
         returns, length = returns + rewards, length + running
         running = ~(terminated | truncated)
-        if not running.any():
-            break
-        if isinstance(agent, CellAgent) and not running[shown].all():  # other agents' state cannot be taken apart
-            shown, state = shown[running[shown]], state[running[shown]]
     return Outcomes.of(returns, info, length, np.array(envs.call("unattended_cost")))

@@ -9,7 +9,7 @@ from firegym import CHANNELS, functional
 from firegym_agents.one_thread import one_torch_thread
 from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.fire_policy import RISK
-from firegym_agents.training.loss import would_burn
+from firegym_agents.training.rollout import would_burn
 
 _TICKS, _CHECK_EVERY = 48, 8
 _DISTANCE = 6  # cells from heat within which forecasts are scored: the same cells, whatever the policy's reach

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import bootstrap
 
 from firegym.scenario import Scenario
 from firegym_agents.scoring.evaluation import Outcomes
@@ -22,20 +21,20 @@ class Estimate(NamedTuple):
 
 
 def estimate(values: np.ndarray) -> Estimate:
-    """The percentile bootstrap. Every call draws the same resamples, so no row depends on which others were run."""
+    """The percentile bootstrap. Every call draws the same resamples, so no row depends on which others were run.
+
+    SciPy's gives the same, but takes a second to import.
+    """
     values = np.asarray(values, float)
     mean = float(values.mean())
     if (values == values[0]).all():
         return Estimate(mean, mean, mean)
-    low, high = bootstrap(
-        (values,),
-        np.mean,
-        n_resamples=RESAMPLES,
-        batch=min(250, max(2**22 // len(values), 1)),
-        confidence_level=CONFIDENCE,
-        method="percentile",
-        random_state=np.random.default_rng(BOOTSTRAP_SEED),
-    ).confidence_interval
+    chance, at_once = np.random.default_rng(BOOTSTRAP_SEED), max(2**16 // len(values), 1)
+    means = [
+        values[chance.integers(len(values), size=(min(at_once, left), len(values)))].mean(1)
+        for left in range(RESAMPLES, 0, -at_once)
+    ]
+    low, high = np.quantile(np.concatenate(means), [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2])
     return Estimate(mean, float(low), float(high))
 
 

@@ -1,19 +1,42 @@
 """The gradient of one iteration: its fires, their rollout and the backward pass."""
 
 import math
+import operator
+import threading
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from firegym import Scenario, functional
+from firegym.backends.numba.fires import Fires
+from firegym.backends.threads import available_threads, for_each
+from firegym.backends.torch.states import from_fires
 from firegym.episodes.sampler import EpisodeSampler
+from firegym_agents.fused.module import Fused, fuse
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.training.config import TrainConfig
-from firegym_agents.training.loss import Losses, rollout_losses
+from firegym_agents.training.fused_rollout import FusedPlayer
+from firegym_agents.training.loss import Losses, harm_in, losses_of
 from firegym_agents.training.processes import Processes
+from firegym_agents.training.rollout import Plan, Player, Rollout
 
 _HEAD_STARTS = (0.8, 1.3)  # of the scenario's, so that the policy meets small fires and ones that it cannot hold
+_WORTH_COMPILING = 200  # iterations
+
+
+class _Lesson(NamedTuple):
+    """All that an iteration draws."""
+
+    iteration: int
+    groups: list[Fires]  # this process's fires, by their head start
+    plan: Plan
+    forecast_at: int
+    torch_seed: int  # for stochastic updates
 
 
 class Trainer:
@@ -24,39 +47,75 @@ class Trainer:
         if config.batch % processes.count:
             raise ValueError(f"a batch of {config.batch} cannot be shared equally by {processes.count} processes")
         EpisodeSampler(scenario).check_count(config.batch)
+        self._next: _Lesson | None = None
+        self.player, self._histories = Player(policy), threading.local()
+        if processes.device.type != "cpu":
+            self.player = Player(policy, True, scenario.whole_ticks)
+        if processes.device.type == "cuda" and scenario.whole_ticks and config.iterations >= _WORTH_COMPILING:
+            self.player = self.player.compiled()
 
-    def _episodes(self, seeds: np.ndarray, head_starts: np.ndarray, supply: float) -> functional.State:
-        def start(head_start: int) -> functional.State:
-            chosen, device = seeds[head_starts == head_start].tolist(), self.processes.device
-            return functional.reset(
-                self.scenario, len(chosen), seed=chosen, device=device, head_start=head_start, supply=supply
-            )
+    def _loss_sums(self, rollout: Rollout) -> Tensor:
+        return torch.stack(losses_of(rollout, self.config.loss, harm_in(self.scenario))).sum(1)
 
-        return functional.concatenate([start(head_start) for head_start in np.unique(head_starts).tolist()])
+    def in_torch(self, state: functional.State, plan: Plan, forecast_at: Tensor) -> Tensor:
+        """The gradient of the fires' summed loss as one vector, followed by the sum of each of their `Losses`."""
+        losses = self._loss_sums(self.player.play(state, plan, forecast_at))
+        gradients = torch.autograd.grad(losses[0], list(self.policy.parameters()), materialize_grads=True)
+        return torch.cat([*(gradient.flatten() for gradient in gradients), losses.detach()])
 
-    def backward(self, iteration: int) -> dict[str, float]:
-        """Set the policy's gradients to those of the mean loss over the whole batch, and return the mean losses."""
-        config, weights = self.config, list(self.policy.parameters())
-        chance = np.random.default_rng([config.seed, iteration])
+    def _fused(self, fused: Fused, lesson: _Lesson) -> Tensor:
+        """The same. The cores share the fires, and have no say in the result."""
+        player = FusedPlayer(self.policy, fused, lesson.plan, self._histories)
+        fires = [(group, row) for group in lesson.groups for row in range(len(group.planes))]
+        fires.sort(key=lambda fire: -fire[0].field("total_burned")[fire[1]])  # so that the cores finish together
+        jobs: list[Callable[[], Any]] = [
+            partial(player.gradient, *fire, lesson.forecast_at, self._loss_sums) for fire in fires
+        ]
+        jobs.append(partial(self._lesson, lesson.iteration + 1))  # for the first core that would fall idle
+        try:
+            *rows, self._next = for_each(operator.call, jobs, available_threads() // self.processes.on_this_machine)
+        finally:
+            player.stopped.set()
+        return torch.from_numpy(np.sum(rows, 0))
+
+    def _lesson(self, iteration: int, threads: int = 1) -> _Lesson:
+        config, chance = self.config, np.random.default_rng([self.config.seed, iteration])
         seeds = chance.integers(2**63, size=config.batch)
         grown = self.scenario.head_start * min(0.5 + 0.5 * iteration / config.curriculum, 1)
         head_starts = (grown * chance.uniform(*_HEAD_STARTS, config.batch)).astype(int)
-        config = replace(config, ticks=math.ceil(config.ticks * min(0.5 + 0.25 * iteration / config.curriculum, 1)))
-        forecast_at = int(chance.integers(config.ticks))
-        supply = self.scenario.supply
+        ticks = math.ceil(config.ticks * min(0.5 + 0.25 * iteration / config.curriculum, 1))
+        plan = Plan(ticks, config.feedback, config.forecast_ticks if config.loss.forecast else 0)
+        forecast_at, supply = int(chance.integers(ticks)), self.scenario.supply
         if config.scarce_share and iteration >= config.curriculum and chance.random() < config.scarce_share:
             head_starts = (head_starts * chance.uniform(1, 2)).astype(int)
             supply /= chance.uniform(1, 2)
-        if config.network.update_rate < 1:
-            torch.manual_seed(int(chance.integers(2**31)) + self.processes.rank)
         mine = slice(self.processes.rank, None, self.processes.count)
+        seeds, head_starts = seeds[mine], head_starts[mine]
 
-        rollout = rollout_losses(
-            self.policy, self._episodes(seeds[mine], head_starts[mine], supply), config, forecast_at
+        def started(head_start: int) -> Fires:
+            scenario = replace(self.scenario, head_start=head_start, supply=supply)
+            generators = [*map(np.random.default_rng, seeds[head_starts == head_start].tolist())]
+            return EpisodeSampler(scenario, threads=threads).reset(generators)
+
+        groups = [*map(started, np.unique(head_starts).tolist())]
+        return _Lesson(iteration, groups, plan, forecast_at, int(chance.integers(2**31)) + self.processes.rank)
+
+    def backward(self, iteration: int) -> dict[str, float]:
+        """Set the policy's gradients to those of the mean loss over the whole batch, and return the mean losses."""
+        weights, device = list(self.policy.parameters()), self.processes.device
+        lesson = (
+            self._next
+            if self._next and self._next.iteration == iteration
+            else self._lesson(iteration, available_threads())
         )
-        own = torch.autograd.grad(rollout.total.sum(), weights, materialize_grads=True)
-        sums = torch.cat([*(gradient.flatten() for gradient in own), torch.stack(rollout).detach().sum(1)])
-        means = self.processes.sum(sums) / config.batch
+        if fused := fuse(self.policy):
+            sums = self._fused(fused, lesson)
+        else:
+            if self.config.network.update_rate < 1:
+                torch.manual_seed(lesson.torch_seed)
+            state = functional.concatenate([from_fires(group, device) for group in lesson.groups])
+            sums = self.in_torch(state, lesson.plan, torch.tensor(lesson.forecast_at, device=device))
+        means = self.processes.sum(sums) / self.config.batch
         *gradients, losses = means.split([*(weight.numel() for weight in weights), len(Losses._fields)])
         for weight, gradient in zip(weights, gradients, strict=True):
             weight.grad = gradient.view_as(weight)

@@ -13,6 +13,8 @@ from firegym_agents.training.ppo_settings import PpoSettings
 
 # Of the other fields of `TrainConfig`, `ppo` is for PPO and the rest are for gradients.
 _FOR_BOTH = {"method", "scenario", "seed", "device", "validation_fires", "out", "resume"}
+# Fields that a run of 0.1.0 lacks, with the values that it was trained with.
+_ADDED: dict[str, dict[str, Any]] = {"scenario": {"tick_minutes": None}, "ppo": {"alive": 0.0}}
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,13 @@ class TrainConfig:
         return [name for name in changed if (name == "ppo") != (self.method == "ppo")]
 
 
-def restored(defaults: Any, stored: dict[str, Any]) -> Any:
+def stored_config(stored: dict[str, Any]) -> TrainConfig:
+    """That in a checkpoint's notes."""
+    filled = {part: fields | stored[part] for part, fields in _ADDED.items() if part in stored}
+    return _restored(TrainConfig(), stored | filled)
+
+
+def _restored(defaults: Any, stored: dict[str, Any]) -> Any:
     """Rebuild nested dataclasses from what `dataclasses.asdict` and JSON made of them, with every field."""
     known = vars(defaults).keys()
     if unknown := stored.keys() - known:
@@ -107,6 +115,6 @@ def restored(defaults: Any, stored: dict[str, Any]) -> Any:
     if missing := known - stored.keys():
         raise ValueError(f"it lacks the fields {sorted(missing)}")
     nested = {
-        name: restored(default, stored[name]) for name, default in vars(defaults).items() if is_dataclass(default)
+        name: _restored(default, stored[name]) for name, default in vars(defaults).items() if is_dataclass(default)
     }
     return replace(defaults, **stored | nested)

@@ -37,6 +37,8 @@ class PpoSettings:
     """The share of the env's boundary charge that training pays. In full, one escape drowns a rollout's credit."""
     retardant: float = 0.3
     """The share of the env's retardant charge that training pays. In full, the discount makes mopping up a loss."""
+    alive: float = 0.3
+    """The charge a tick for a cell beside flames, in burned cells. Without it, a fire's slow back is left to burn."""
     interval: int = 100
     """Rollouts between checkpoints."""
     network: Architecture = field(default_factory=lambda: Architecture(reach=2, burning_sleep=True, remember=False))
@@ -44,7 +46,7 @@ class PpoSettings:
     def __post_init__(self) -> None:
         for name, least in (("steps", 1), ("envs", 2), ("rollout", 2), ("epochs", 1), ("horizon", 2), ("interval", 1)):
             check_field(self, name, least, whole=True, prefix="PPO's ")
-        for name in ("gamma", "gae_lambda", "exploration", "first_head_start", "boundary", "retardant"):
+        for name in ("gamma", "gae_lambda", "exploration", "first_head_start", "boundary", "retardant", "alive"):
             check_field(self, name, 0, 1, prefix="PPO's ")
         check_field(self, "rate", 1e-9, 1, prefix="PPO's ")
         if self.credit not in ("cell", "map"):

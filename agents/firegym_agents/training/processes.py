@@ -21,6 +21,11 @@ class Processes(NamedTuple):
     rank: int = 0
     count: int = 1  # type: ignore[assignment]
 
+    @property
+    def on_this_machine(self) -> int:
+        """How many processes share its cores."""
+        return int(os.environ.get("LOCAL_WORLD_SIZE", self.count))
+
     def sum(self, tensor: Tensor) -> Tensor:
         if self.count > 1:
             distributed.all_reduce(tensor)

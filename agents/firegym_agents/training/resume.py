@@ -2,18 +2,12 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from firegym_agents.options import ScenarioOptions
 from firegym_agents.policies.checkpoint import CHECKPOINT_FILE, CURVE_FILE, load_checkpoint
-from firegym_agents.training.config import TrainConfig, restored
+from firegym_agents.training.config import TrainConfig, stored_config
 from firegym_agents.training.ppo_settings import PpoSettings
 from firegym_agents.training.stored_scenario import check_same, recovered
-
-
-def _migrated(config: dict[str, Any]) -> dict[str, Any]:
-    """A run of 0.1.0 had no choice of tick."""
-    return config | {"scenario": {"tick_minutes": None} | config["scenario"]} if "scenario" in config else config
 
 
 def resumed_config(folder: Path, asked: TrainConfig) -> TrainConfig:
@@ -31,7 +25,7 @@ def resumed_config(folder: Path, asked: TrainConfig) -> TrainConfig:
     if not (memory and {"env_id", "config", "iteration", "env_steps", "history"} <= notes.keys()):
         raise ValueError(f"{path} holds a policy, but not the state of a training run")
     try:
-        stored = restored(TrainConfig(), _migrated(notes["config"]))
+        stored = stored_config(notes["config"])
     except (AttributeError, TypeError, ValueError) as error:
         raise ValueError(f"{path} has a configuration that this firegym cannot continue: {error}") from error
     is_ppo = stored.method == "ppo"

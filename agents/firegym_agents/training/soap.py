@@ -4,6 +4,9 @@ The layers of an NCA are so small that the eigenvectors cost nothing beside a ro
 correlated that plain Adam needs many times the iterations.
 """
 
+from collections.abc import Callable
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.optim.optimizer import ParamsT
@@ -13,6 +16,7 @@ from firegym_agents.torch_defaults import FLOAT32_CPU
 _MOMENTUM = 0.9
 _MEMORY = 0.98  # of the covariances and of Adam's squares
 _STEPS_A_BASIS = 5
+_SIDES, _USED = ("left", "right"), ("mean", "squares", "left_basis", "right_basis")
 
 
 class Soap(torch.optim.Optimizer):
@@ -25,24 +29,29 @@ class Soap(torch.optim.Optimizer):
             for weight in group["params"]:
                 if weight.grad is not None:
                     direction = _direction(weight.grad.reshape(len(weight), -1), self.state[weight])
-                    weight -= group["lr"] * group["pace"] * direction.view_as(weight)
+                    weight.sub_(direction.view_as(weight), alpha=group["lr"] * group["pace"])
 
 
 def _direction(gradient: Tensor, state: dict[str, Tensor]) -> Tensor:
-    covariances = {"left": gradient @ gradient.T, "right": gradient.T @ gradient}
     if not state:
         state.update(
             step=torch.zeros((), **FLOAT32_CPU), mean=torch.zeros_like(gradient), squares=torch.zeros_like(gradient)
         )
-        state.update({side: torch.zeros_like(covariance) for side, covariance in covariances.items()})
-    state["step"] += 1
-    step = int(state["step"])
-    for side, covariance in covariances.items():
-        state[side].lerp_(covariance, 1 - _MEMORY)
+        for side, size in zip(_SIDES, gradient.shape, strict=True):
+            state[side], state[f"{side}_basis"] = gradient.new_zeros(size, size), gradient.new_zeros(size, size)
+    step = int(state["step"].add_(1))
+    # On matrices this small, NumPy's calls take a third of the time of torch's.
+    view: Callable[[Tensor], Any] = Tensor.numpy if gradient.is_cpu else lambda tensor: tensor
+    given, mean, squares, left, right = map(view, [gradient, *(state[name] for name in _USED)])
+    for side, covariance in zip(_SIDES, (given @ given.T, given.T @ given), strict=True):
+        _move_towards(view(state[side]), covariance, _MEMORY)
         if step < 2 * _STEPS_A_BASIS or step % _STEPS_A_BASIS == 0:
-            basis = torch.linalg.eigh(state[side].cpu().double()).eigenvectors
-            state[f"{side}_basis"] = basis.to(gradient).contiguous()
-    left, right = state["left_basis"], state["right_basis"]
-    mean = state["mean"].lerp_(gradient, 1 - _MOMENTUM) / (1 - _MOMENTUM**step)
-    squares = state["squares"].lerp_((left.T @ gradient @ right).square(), 1 - _MEMORY) / (1 - _MEMORY**step)
-    return left @ (left.T @ mean @ right / (squares.sqrt() + 1e-6)).clamp(-1, 1) @ right.T
+            state[f"{side}_basis"].copy_(torch.linalg.eigh(state[side].cpu().double()).eigenvectors)
+    _move_towards(mean, given, _MOMENTUM)
+    _move_towards(squares, (left.T @ given @ right) ** 2, _MEMORY)
+    spread = ((squares / (1 - _MEMORY**step)) ** 0.5 + 1e-6) * (1 - _MOMENTUM**step)
+    return torch.as_tensor(left @ (left.T @ mean @ right / spread).clip(-1, 1) @ right.T, device=gradient.device)
+
+
+def _move_towards(average: Any, latest: Any, memory: float) -> None:
+    average += (1 - memory) * (latest - average)

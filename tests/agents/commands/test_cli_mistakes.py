@@ -149,7 +149,7 @@ def test_a_bug_in_a_policy_keeps_its_traceback(line, error, monkeypatch):
     ("target", "wrong", "error"),
     [
         ("agent._checked", lambda _: np.ones((0, 0, 0)), ValueError),
-        ("learned._SHARPNESS", torch.ones(0, 1), RuntimeError),
+        ("fused_tick.with_whole_maps", lambda _: torch.ones(2) @ torch.ones(3), RuntimeError),
     ],
     ids=["numpy", "torch"],
 )
@@ -311,16 +311,14 @@ def test_ctrl_c_says_how_to_go_on_and_the_last_file_is_still_written(monkeypatch
 
 @pytest.mark.parametrize("command", ["demo", "train", "benchmark", "watch --gif a.gif"])
 def test_ctrl_c_before_any_result_leaves_nothing(command, monkeypatch, capsys):
-    monkeypatch.setattr(
-        "firegym_agents.policies.fire_policy.FirePolicy.perceive", lambda *_: signal.raise_signal(signal.SIGINT)
-    )
+    monkeypatch.setattr("firegym_agents.fused.module.Fused.weights", lambda *_: signal.raise_signal(signal.SIGINT))
     with pytest.raises(SystemExit, match="130"):
         main(f"{command} --size 8 --supply 100".split())
     assert capsys.readouterr().err.endswith("firegym: interrupted\n")
     assert everything() == {}
 
 
-def test_ctrl_c_ends_the_workers_of_tune_and_keeps_the_gains_so_far():
+def test_ctrl_c_ends_tune_and_keeps_the_gains_so_far():
     command = "-m firegym_agents tune --population 4 --fires 1 --size 8 --generations 100000 --out tuned".split()
     with subprocess.Popen([sys.executable, *command], stderr=subprocess.PIPE, text=True, process_group=0) as job:
         while not Path("tuned/gains.json").exists() and job.poll() is None:

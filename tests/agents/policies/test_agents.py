@@ -40,7 +40,8 @@ def test_a_batch_gives_what_single_observations_give(name, observations):
 
 @pytest.mark.parametrize("name", CELL_AGENTS)
 @pytest.mark.parametrize("ignition", [(40, 70), (2, 1)], ids=["inland", "in a corner"])
-def test_predict_gives_what_the_policy_gives_on_the_whole_map(name, ignition):
+def test_predict_in_torch_gives_what_the_policy_gives_on_the_whole_map(name, ignition, monkeypatch):
+    monkeypatch.setattr("firegym_agents.policies.agent.fuse", lambda _: None)  # only this path crops the map
     env = gym.make("FireLine-v0", size=(90, 120), landscape=Landscape(np.full((90, 120), 102)))
     agent, state, hidden = load(name), None, None
     observation, _ = env.reset(seed=0, options={"ignition": ignition})

@@ -4,6 +4,7 @@ import pickle
 import runpy
 from dataclasses import replace
 
+import numba
 import numpy as np
 import pytest
 import torch
@@ -17,12 +18,13 @@ import firegym_agents
 from firegym import CHANNELS
 from firegym.physics.rule import FULL_FLAME
 from firegym_agents.commands.train import train
+from firegym_agents.fused.cells import FoundCells
 from firegym_agents.options import ScenarioOptions
 from firegym_agents.policies.checkpoint import load_checkpoint
 from firegym_agents.policies.fire_policy import FIRST_MEMORY
-from firegym_agents.sb3 import FireVecEnv, NcaPolicy, nca_ppo, trainer
+from firegym_agents.sb3 import FireVecEnv, NcaPolicy, nca_ppo, passes, trainer
 from firegym_agents.sb3.credit import CREDIT_RADIUS, CellCreditBuffer, _summed_nearby
-from firegym_agents.sb3.distribution import CellDrops, sum_by_grid
+from firegym_agents.sb3.distribution import Coins
 from firegym_agents.training.config import TrainConfig
 from firegym_agents.training.ppo_settings import PpoSettings
 
@@ -97,13 +99,13 @@ def test_only_awake_cells_ask_and_count():
     drops = policy.get_distribution(observations)
     asleep = drops.mode() == 0
     assert set(actions.unique().tolist()) == {0, 1} and not actions[asleep].any()
-    assert (sum_by_grid(drops.layout, drops.chances) <= 2.0001).all()
+    assert (drops.layout.grid_sum(drops.coins.chances) <= 2.0001).all()
     # The stock buffer hands actions back flat. What it says of sleeping cells changes nothing.
     again, log_probs_again, entropy = policy.evaluate_actions(observations, (actions + asleep).flatten(1))
     torch.testing.assert_close((again, log_probs_again), (values, log_probs))
-    coins = torch.distributions.Bernoulli(drops.chances)
-    torch.testing.assert_close(entropy, sum_by_grid(drops.layout, coins.entropy()))
-    torch.testing.assert_close(log_probs, sum_by_grid(drops.layout, coins.log_prob(actions[~asleep])))
+    coins = torch.distributions.Bernoulli(drops.coins.chances)
+    torch.testing.assert_close(entropy, drops.layout.grid_sum(coins.entropy()))
+    torch.testing.assert_close(log_probs, drops.layout.grid_sum(coins.log_prob(actions[~asleep])))
     assert set(np.unique(policy.predict(first_observations(32))[0])) == {0, 1}
 
 
@@ -118,10 +120,43 @@ def test_a_silent_policy_still_explores_and_is_paid_to_speak_up():
     policy = MODELS["cell credit"]().policy
     layout = policy.perceive(torch.tensor(first_observations(48))).layout
     logits = torch.full([len(layout.indices)], -11.0, requires_grad=True)
-    drops = CellDrops(4.0).proba_distribution(layout, logits.sigmoid())
-    torch.testing.assert_close(sum_by_grid(layout, drops.chances), torch.full([4], 4.0), rtol=0.15, atol=0)
-    drops.cell_bonus().sum().backward()
+    coins = Coins.of(layout, logits.sigmoid(), 4.0)
+    torch.testing.assert_close(layout.grid_sum(coins.chances), torch.full([4], 4.0), rtol=0.15, atol=0)
+    coins.bonus().sum().backward()
     assert (logits.grad > 1).all()
+
+
+@pytest.mark.parametrize("credit", ["cell", "map"])
+def test_the_fused_passes_give_torchs_values_and_gradients(credit, monkeypatch):
+    policy, observations = MODELS[f"{credit} credit"]().learn(32).policy, torch.tensor(first_observations((31, 40)))
+
+    def evaluated():
+        torch.manual_seed(0)
+        actions, tick, _ = policy(observations)
+        outputs = policy.evaluate_actions(*(tick.percepts, tick.asked) if credit == "cell" else (observations, actions))
+        weighted = sum((output * torch.rand(output.shape)).sum() for output in outputs)
+        return outputs, policy.predict_values(observations), torch.autograd.grad(weighted, list(policy.parameters()))
+
+    assert isinstance(policy.perceive(observations).layout, FoundCells)
+    fused = evaluated()
+    monkeypatch.setattr(passes, "fuse", lambda _: None)
+    torch.testing.assert_close(fused, evaluated(), rtol=1e-3, atol=1e-4)
+
+
+def test_training_does_not_depend_on_the_number_of_cores(tmp_path, monkeypatch):
+    config, found = replace(TINY, scenario=ScenarioOptions(), ppo=replace(TINY.ppo, envs=32, steps=256)), []
+    for cores in (1, 3):
+        monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", cores)
+        found.append(load_checkpoint(train(replace(config, out=tmp_path / str(cores))) / "checkpoint.safetensors")[2])
+    torch.testing.assert_close(*found, rtol=0, atol=0)
+
+
+def test_a_front_that_is_left_burning_is_charged_for():
+    charged, free = (nca_ppo(small_env(), PpoSettings(alive=alive, rollout=4), seed=0).learn(16) for alive in (0.3, 0))
+    np.testing.assert_array_equal(charged.rollout_buffer.rewards, free.rollout_buffer.rewards)
+    assert (charged.rollout_buffer.returns[:-1] < free.rollout_buffer.returns[:-1]).all()
+    with pytest.raises(ValueError, match="alive applies only"):
+        nca_ppo(small_env(), PpoSettings(credit="map", alive=0.5))
 
 
 def test_a_cold_map_is_worth_nothing():
@@ -150,7 +185,7 @@ class Taxed(VecEnvWrapper):
 )
 def test_the_cells_returns_sum_to_those_of_sb3s_buffer(make):
     env, seen, owed = make(), {}, []
-    model, weight = nca_ppo(env, n_steps=24, seed=0), env.get_attr("scenario")[0].burned_weight
+    model, weight = nca_ppo(env, PpoSettings(alive=0), n_steps=24, seed=0), env.get_attr("scenario")[0].burned_weight
 
     def note(local, _):
         seen.update(local)
@@ -204,8 +239,12 @@ def test_a_non_finite_gradient_never_reaches_the_weights():
 
 
 def test_ppo_really_learns(capsys):
-    runpy.run_path(str(ROOT / "examples/sb3/nca.py"))["main"](steps=10_000)
-    idle, trained = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
+    model = runpy.run_path(str(ROOT / "examples/sb3/nca.py"))["main"](steps=10_000)
+    assert len(capsys.readouterr().out.splitlines()) == 2
+    played = (
+        firegym_agents.evaluate(it, fires=8, size=48, head_start=12) for it in (firegym_agents.load("none"), model)
+    )
+    idle, trained = ((outcomes.cost - outcomes.aftermath).mean() for outcomes in played)  # the reward, which it learns
     assert trained < 0.6 * idle
 
 

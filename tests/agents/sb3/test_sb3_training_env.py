@@ -40,7 +40,7 @@ def test_a_scenario_that_is_replaced_between_rollouts_counts_but_given_arguments
         single.unwrapped.scenario = Scenario(size=16, **OTHER)
     model.learn(4)
     assert model.rollout_buffer.scenario.retardant_weight == 0.2
-    assert (model.policy.drops, model.policy.critic.front_cost) == (3, 5)
+    assert (model.policy.drops, model.policy.front_cost) == (3, 5)
 
 
 @pytest.mark.parametrize(

@@ -12,10 +12,11 @@ from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.checkpoint import load_checkpoint
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.scoring.evaluation import FIRST_VALIDATION_FIRE
-from firegym_agents.training import loss
 from firegym_agents.training.backprop import Trainer
 from firegym_agents.training.descent import Descent
+from firegym_agents.training.loss import harm_in, losses_of
 from firegym_agents.training.processes import Processes
+from firegym_agents.training.rollout import Plan, Player
 from firegym_agents.training.soap import Soap
 
 TINY = TrainConfig(
@@ -90,7 +91,8 @@ def rollout(config, **reward):
     torch.manual_seed(0)
     policy, env = LearnedPolicy(config.network), TorchEnv("FireLine-v0", 2, size=16, **reward)
     env.reset(seed=0)
-    losses = loss.rollout_losses(policy, env.state, config, 2)
+    played = Player(policy).play(env.state, Plan(config.ticks, config.feedback, config.forecast_ticks), torch.tensor(2))
+    losses = losses_of(played, config.loss, harm_in(env.scenario))
     return losses, torch.cat([g.flatten() for g in torch.autograd.grad(losses.total.sum(), list(policy.parameters()))])
 
 
@@ -134,7 +136,7 @@ def test_a_bad_configuration_is_named(field, bad):
 
 def test_recomputation_gives_the_same_gradient(monkeypatch):
     stored = rollout(TINY)[1]
-    monkeypatch.setattr(loss, "_LONGEST_STORED", 0)
+    monkeypatch.setattr("firegym_agents.training.rollout._LONGEST_STORED", 0)
     torch.testing.assert_close(rollout(TINY)[1], stored)
 
 

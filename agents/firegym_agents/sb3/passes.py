@@ -1,0 +1,72 @@
+"""The passes of PPO's actor and critic over a batch: fused where they can be, and otherwise in torch."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from firegym.backends.threads import available_threads
+from firegym_agents.fused.cells import FoundCells
+from firegym_agents.fused.module import fuse
+from firegym_agents.perception import AwakeCells
+from firegym_agents.policies.fire_policy import REQUEST, RISK, SENSES, FirePolicy, Percepts, Views
+from firegym_agents.policies.learned import LearnedPolicy
+from firegym_agents.sb3.critic import FrontCritic
+from firegym_agents.sb3.distribution import Coins
+from firegym_agents.torch_defaults import FLOAT32_CPU
+
+
+def _as_cells(percepts: Percepts) -> tuple[Tensor, ...]:
+    return percepts.senses.flatten(0, 1).T, *percepts.heading
+
+
+def _as_percepts(layout: AwakeCells, senses: Tensor, east: Tensor, north: Tensor) -> Percepts:
+    return Percepts(layout, senses.T.unflatten(0, (len(Views._fields), len(SENSES))), (east, north))
+
+
+def _look(actor: FirePolicy, layout: AwakeCells, observations: Tensor) -> tuple[Tensor, ...]:
+    return _as_cells(actor.look_at(layout, observations))
+
+
+def _of_cells(networks: "Networks", layout: AwakeCells, *cells: Tensor, function: Callable[..., Any]) -> Any:
+    senses, east, north, *others = (given.detach() for given in cells)
+    return function(networks, _as_percepts(layout, senses, east, north), *others, settings=networks.settings.unbind())
+
+
+class Networks(nn.Module):
+    """The actor and the critic as one module, so that one fused call serves both."""
+
+    def __init__(self, actor: LearnedPolicy, critic: FrontCritic) -> None:
+        super().__init__()
+        self.actor, self.critic = actor, critic
+        # As weights and not as constants, so that one kernel serves every scenario.
+        self.settings = nn.Parameter(torch.zeros(2, **FLOAT32_CPU), requires_grad=False)
+
+    def perceive(self, observations: Tensor) -> Percepts:
+        if observations.requires_grad or not observations.is_cpu or not (fused := fuse(self.actor)):
+            return self.actor.perceive(observations.unbind(1))
+        layout = self.actor.find(observations.numpy())
+        with torch.no_grad():
+            return _as_percepts(layout, *fused(_look, layout, observations, threads=available_threads()))
+
+    def run(
+        self, function: Callable[..., Any], percepts: Percepts, *cells: Tensor, settings: tuple[float, float]
+    ) -> tuple[Tensor, ...]:
+        """`function(self, percepts, *cells, settings=...)`. The settings are `NcaPolicy`'s `drops` and `front_cost`."""
+        if not (isinstance(percepts.layout, FoundCells) and (fused := fuse(self))):
+            return function(self, percepts, *cells, settings=settings)
+        self.settings.numpy()[:] = settings
+        given = *_as_cells(percepts), *cells
+        return fused(_of_cells, percepts.layout, *given, threads=available_threads(), function=function)
+
+    def values(self, percepts: Percepts, settings: Any) -> tuple[Tensor]:
+        """One for each cell. Their sum is the map's."""
+        return (-settings[1] * self.critic(percepts),)
+
+    def assess(self, percepts: Percepts, settings: Any) -> tuple[Tensor, ...]:
+        """For each cell: its value, the logit of its risk, and its `Coins`. The cells begin the tick blank."""
+        (layout, senses, heading), actor = percepts, self.actor
+        cells = actor.update(layout, layout.blank(actor.channels), senses, heading)
+        coins = Coins.of(layout, actor.share(cells[:, REQUEST]), settings[0])
+        return *self.values(percepts, settings), actor.logit(cells[:, RISK]), *coins

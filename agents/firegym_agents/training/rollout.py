@@ -1,0 +1,128 @@
+"""Play fires under the policy in plain torch, and keep what the loss is made of. It takes any policy, on any device."""
+
+import copy
+from collections.abc import Callable
+from typing import NamedTuple
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from firegym import functional
+from firegym.backends.torch.compiler import compiled_if_possible
+from firegym.functional import State
+from firegym_agents.perception import AwakeCells, MaskedCells
+from firegym_agents.policies.fire_policy import FIRST_MEMORY, PLANES_AROUND, REQUEST, RISK, HiddenState
+from firegym_agents.policies.learned import LearnedPolicy
+
+_LONGEST_STORED = 80  # ticks; the backward pass of a longer rollout recomputes each tick instead of storing it
+_FEEDBACK_PLANES = ("heat", "ember", "retardant")
+OF_THE_FIRE = ("boundary_cost", "burned_cost", "retardant_cost", "heat_left")
+OF_THE_CELLS = ("strayed", "flicker", "awake")
+
+
+class Plan(NamedTuple):
+    """How a rollout is played. `TrainConfig` says what these mean."""
+
+    ticks: int
+    feedback: float
+    forecast_ticks: int  # 0 for no forecast
+
+
+class Rollout(NamedTuple):
+    series: Tensor  # (OF_THE_FIRE and OF_THE_CELLS, fires, ticks), with zeros after a fire's end
+    forecast: Tensor  # each fire's error
+
+
+def decide(
+    policy: LearnedPolicy, layout: AwakeCells, before: Tensor, *planes: Tensor, feedback: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """From the `PLANES_AROUND`: the action, the cells, and each fire's `OF_THE_CELLS`."""
+    around = {}
+    for name, plane in zip(PLANES_AROUND, planes, strict=True):
+        nine = layout.around(plane)
+        around[name] = nine.detach().lerp(nine, feedback) if feedback and name in _FEEDBACK_PLANES else nine.detach()
+    _, senses, heading = policy.look(layout, around)
+    cells = policy.update(layout, before, senses, heading)
+    request, risk = policy.share(cells[:, REQUEST]), policy.share(cells[:, RISK].detach())
+    change = (cells - before)[:, FIRST_MEMORY:].square().sum(1)
+    each = torch.stack([request * (1 - risk), request, change, torch.ones_like(risk)], 1)
+    strayed, asked, flicker, awake = layout.grid_sum(each).unbind(1)
+    means = [strayed / (asked + 1e-6), flicker / (awake * (policy.channels - FIRST_MEMORY)).clamp(min=1), awake]
+    return policy.action(HiddenState(layout, cells)), cells, torch.stack(means, 1)
+
+
+def forecast_errors(policy: LearnedPolicy, risk: Tensor, truth: Tensor) -> Tensor:
+    """Each cell's cross-entropy."""
+    return F.binary_cross_entropy_with_logits(policy.logit(risk), truth.to(risk.dtype), reduction="none")
+
+
+@torch.no_grad()
+def would_burn(state: State, ticks: int, step: Callable[..., tuple[State, Tensor]] = functional.step) -> Tensor:
+    """Where there would be fire within `ticks` if nothing more were dropped: what the risk channel forecasts."""
+    nothing = torch.zeros_like(state.heat)
+    for _ in range(ticks):
+        state, _ = step(state, nothing)
+    return state.burned > 0
+
+
+class Player:
+    """With `fixed_shapes` it steps every cell. With `whole_ticks` too, it reads nothing back, as suits a GPU."""
+
+    def __init__(self, policy: LearnedPolicy, fixed_shapes: bool = False, whole_ticks: bool = False) -> None:
+        self.policy, self.fixed_shapes, self.whole_ticks = policy, fixed_shapes, whole_ticks
+
+    def compiled(self) -> "Player":
+        """Tick by tick, since the compiler's time grows with the length of what it is given."""
+        player = copy.copy(self)
+        vars(player).update({name: compiled_if_possible(getattr(self, name), "Training") for name in ("step", "tick")})
+        return player
+
+    def step(self, state: State, action: Tensor) -> tuple[State, Tensor]:
+        return functional.step(state, action, "dense" if self.fixed_shapes else None, whole_ticks=self.whole_ticks)
+
+    def tick(self, state: State, last: HiddenState | None, feedback: float) -> tuple[State, HiddenState, Tensor]:
+        awake = self.policy.awake({"heat": state.heat, "fuel": state.fuel, "burned": state.burned})
+        layout = MaskedCells(awake) if self.fixed_shapes else AwakeCells(awake)
+        before = layout.inherit(last.layout, last.cells) if last else layout.blank(self.policy.channels)
+        planes = [getattr(state, name) for name in PLANES_AROUND]
+        action, cells, means = decide(self.policy, layout, before, *planes, feedback=feedback)
+        state, _ = self.step(state, action)
+        noted = torch.cat([torch.stack([getattr(state, name) for name in OF_THE_FIRE]), means.T])
+        return state, HiddenState(layout, cells), noted
+
+    def play(self, state: State, plan: Plan, forecast_at: Tensor) -> Rollout:
+        """The risk channel is checked against the truth at the tick `forecast_at`."""
+        hidden, series, moments, forecast = None, [], [], torch.zeros_like(state.reward)
+        checked = range(plan.ticks) if self.fixed_shapes else [int(forecast_at)]
+        for tick in range(plan.ticks):
+            given, recompute = (state, hidden, plan.feedback), plan.ticks > _LONGEST_STORED
+            after, hidden, noted = (
+                checkpoint(self.tick, *given, use_reentrant=False) if recompute else self.tick(*given)
+            )
+            if plan.forecast_ticks and tick in checked:
+                moments.append((state, hidden))
+            series.append(noted)
+            state = after
+            if not self.fixed_shapes and not state.heat.any():
+                break
+        if moments:
+            then, (layout, cells, _) = _at(forecast_at, moments) if self.fixed_shapes else moments[0]
+            truth = layout.take(would_burn(then, plan.forecast_ticks, self.step)[:, None])[:, 0]
+            errors = forecast_errors(self.policy, cells[:, RISK], truth)
+            forecast = layout.grid_sum(errors) / layout.grid_sum(torch.ones_like(errors)).clamp(min=1)
+        return Rollout(F.pad(torch.stack(series, 2), [0, plan.ticks - len(series)]), forecast)
+
+
+def _at(tick: Tensor, moments: list[tuple[State, HiddenState]]) -> tuple[State, HiddenState]:
+    """`moments[tick]`, without reading the tick's number back."""
+
+    def chosen(*ticks: Tensor) -> Tensor:
+        return ticks[0] if ticks[0] is ticks[-1] else torch.stack(ticks).index_select(0, tick.view(1))[0]
+
+    states, hiddens = zip(*moments, strict=True)
+    with torch.no_grad():
+        state = State(*[chosen(*field) for field in zip(*states, strict=True)])
+    layout = MaskedCells(chosen(*[hidden.layout.awake for hidden in hiddens]))
+    return state, HiddenState(layout, chosen(*[hidden.cells[:, : RISK + 1] for hidden in hiddens]))
