@@ -1,4 +1,4 @@
-"""Time `TorchEnv` on a GPU over whole episodes, resets included, and report the share of memory bandwidth.
+"""Time `TorchEnv` on a GPU over whole episodes, resets included, and then the gradient trainer.
 
 python benchmarks/gpu.py
 """
@@ -11,11 +11,16 @@ import torch
 import tyro
 
 import firegym
+from firegym.core.state import Axis, names_on
 from firegym.scenario import MAX_EPISODE_STEPS
+from firegym_agents import TrainConfig
+from firegym_agents.policies.catalogue import load_policy
+from firegym_agents.training.backprop import Trainer
+from firegym_agents.training.processes import Processes
 
-# The planes that a step cannot avoid moving. It reads the action, four of state, the rate, the push's two, the value
-# and the ground's four. It writes the state, the rate, the push and the observation.
-PLANES_MOVED = 13 + 7 + len(firegym.CHANNELS)
+# The planes that a step cannot avoid moving: it reads the action and the state, and writes the five that change and the
+# observation.
+PLANES_MOVED = 1 + len(names_on(Axis.CELL)) + 5 + len(firegym.CHANNELS)
 
 
 def seconds(work: Callable[[], object], times: int) -> float:
@@ -27,7 +32,19 @@ def seconds(work: Callable[[], object], times: int) -> float:
     return (time.perf_counter() - start) / times
 
 
-def main(num_envs: int = 4096, size: int = 64, episodes: int = 5) -> None:
+def training(batch: int, size: int) -> None:
+    config, device = TrainConfig(batch=batch, curriculum=1), torch.device("cuda")
+    trainer = Trainer(config, firegym.Scenario(size=size), load_policy("nca").to(device), Processes(device))
+    steps: list[float] = []
+
+    def iteration() -> None:
+        steps.append(batch * trainer.backward(len(steps) + 2)["ticks"])
+
+    warm_up, each = seconds(iteration, 1), seconds(iteration, 5)
+    print(f"{statistics.mean(steps[1:]) / each:,.0f} trained steps/s in batches of {batch}, after {warm_up:.0f} s")
+
+
+def main(num_envs: int = 4096, size: int = 64, episodes: int = 5, batch: int = 64) -> None:
     env = firegym.TorchEnv("FireLine-v0", num_envs, "cuda", size=size)
     env.reset(seed=0)
     action = 2 * torch.rand(num_envs, size, size, device="cuda") - 1
@@ -44,6 +61,8 @@ def main(num_envs: int = 4096, size: int = 64, episodes: int = 5) -> None:
     print(f"{num_envs / step:,.0f} steps/s (from {num_envs / max(steps):,.0f} to {num_envs / min(steps):,.0f})")
     print(f"{used / 1e9:,.0f} GB/s needed, {used / bandwidth:.0%} of a plain copy's {bandwidth / 1e9:,.0f} GB/s")
     print(f"{warm_up:.0f} s for the first episode, with compiling")
+    env.close()
+    training(batch, size)
 
 
 if __name__ == "__main__":

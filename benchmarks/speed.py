@@ -22,7 +22,6 @@ import torch
 import tyro
 
 import firegym
-import firegym_agents
 from firegym.scenario import MAX_EPISODE_STEPS
 
 EPISODE = MAX_EPISODE_STEPS + 1  # with the step that resets
@@ -131,7 +130,7 @@ def against_the_peer(landscape: Path | None) -> None:
             "`gym.make`, 64×64 of a real landscape", single(size=64, landscape=firegym.load_landscape(landscape)), small
         )
     for count in (1, 8, 64, 1024):
-        row(f"`make_vec`, {count:,} envs", vector(count), small, 5 if count < 1000 else 1)
+        row(f"`make_vec`, {count:,} env{'s' * (count > 1)}", vector(count), small, 5 if count < 1000 else 1)
     row("`make_vec`, 64 envs, `copy=False`", vector(64, copy=False), small)
     row("`TorchEnv` forward and backward, 64 envs", differentiable(64), peer((64, 64), backward=True), 3)
 
@@ -143,16 +142,8 @@ def by_itself() -> None:
         print(f"| `make_vec`, 64 envs, `copy={copy}`, two threads | {two:,.0f} steps/s, {two / one:.2f}× one |")
 
     env = gym.make("FireLine-v0", render_mode="rgb_array")
-    observation = env.reset(seed=0)[0]
-    many = gym.make_vec("FireLine-v0", 64).reset(seed=0)[0]
-    agent = firegym_agents.load("nca")
-    state, states = agent.predict(observation)[1], agent.predict(many)[1]
-    jobs = {
-        "`reset`": calls(env.reset),
-        "`render`": calls(env.render),
-        "`nca.predict`, one observation": calls(lambda: agent.predict(observation, state)),
-        "`nca.predict`, each of 64": calls(lambda: agent.predict(many, states), 64),
-    }
+    env.reset(seed=0)
+    jobs = {"`reset`": calls(env.reset), "`render`": calls(env.render)}
     for name, rate in zip(jobs, rates(*jobs.values(), rounds=3), strict=True):
         print(f"| {name} | {1e3 / rate:.2f} ms |")
 

@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from firegym_agents import ScenarioOptions, evaluate, load
 from firegym_agents.policies.checkpoint import POLICY_FILE, load_checkpoint
 from firegym_agents.scoring.evaluation import FIRST_VALIDATION_FIRE
-from firegym_agents.training.config import TrainConfig, restored
+from firegym_agents.training.config import TrainConfig, stored_config
 
 AXES = {"env_steps": ("env steps", 1), "seconds": ("wall minutes", 60)}
 History = list[dict[str, float]]
@@ -32,7 +32,7 @@ def read_runs(folders: list[Path]) -> tuple[dict[str, list[History]], TrainConfi
         notes: dict[str, Any] = load_checkpoint(folder / POLICY_FILE)[1]
         if not notes.get("history"):
             raise SystemExit(f"{folder} has no validation scores")
-        configs.append(restored(TrainConfig(), notes["config"]))
+        configs.append(stored_config(notes["config"]))
         methods.setdefault(configs[-1].method, []).append(notes["history"])
     if len({repr((config.scenario, config.validation_fires)) for config in configs}) != 1:
         raise SystemExit("give runs of one scenario, with the same number of validation fires")
@@ -51,9 +51,9 @@ def draw(methods: dict[str, list[History]], target: float, out: Path) -> None:
         axes.set(xscale="log", yscale="log", xlabel=label)
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("mean cost on validation fires")
-    panels[0].set_yticks(ticks := [2, 3, 5, 10, 20, 30], labels=ticks)
+    panels[0].set_yticks(ticks := [3, 5, 10, 20, 50, 100], labels=ticks)
     panels[0].tick_params(which="minor", labelleft=False)
-    panels[0].legend(loc="upper right")
+    panels[0].legend(loc="lower left")
     figure.savefig(out, dpi=100)
 
 
