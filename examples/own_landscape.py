@@ -31,7 +31,7 @@ def west_wind(rng: np.random.Generator) -> firegym.Weather:
     return firegym.Weather(wind_speed=rng.uniform(1, 2.5), wind_from=rng.uniform(250, 290))
 
 
-def main(landscape: Path | None = None, latitude: float = 46.69, longitude: float = -114.18, iterations: int = 100):
+def main(landscape: Path | None = None, latitude: float = 46.69, longitude: float = -114.18, iterations: int = 150):
     whole = firegym.load_landscape(landscape or made_up_landscape(Path("made-up.tif")))
     row, col = firegym.locate(whole, latitude=latitude, longitude=longitude)
 
@@ -43,7 +43,7 @@ def main(landscape: Path | None = None, latitude: float = 46.69, longitude: floa
     land = land.replace(value=np.where(town, 40, 1), fuel=np.where(town, 122, land.fuel))
     firegym.register_scenario("OurTown-v0", landscape=land, weather=west_wind, head_start=16)
 
-    budget = {"iterations": iterations, "curriculum": iterations // 6 + 1, "batch": 4, "ticks": 24}
+    budget = {"iterations": iterations, "curriculum": iterations // 6 + 1}
     run = train(TrainConfig(scenario=ScenarioOptions(env="OurTown-v0"), validation_fires=0, **budget))
 
     env = gym.make("OurTown-v0")  # with no size, the map is all of `land`
