@@ -18,13 +18,14 @@ from firegym.backends.numba.fires import Fires
 from firegym.backends.threads import checked_threads
 from firegym.backends.torch.compiled import Stack
 from firegym.backends.torch.compiler import compiled_if_possible
-from firegym.backends.torch.gusts import ellipses, follow_gusts, ticks_to_gust
+from firegym.backends.torch.gusts import ellipses, follow_gusts
 from firegym.backends.torch.spares import STEPS_AHEAD, Spares
 from firegym.backends.torch.states import checked_device, combine, from_fires, upload, with_equal_periods, with_rows
 from firegym.batch import action_space, observation_space
 from firegym.core.stages import Stage
 from firegym.core.state import State
 from firegym.core.tick import TICK, WHOLE_TICK, WHOLE_TICK_UNSHAPED
+from firegym.core.weather import ticks_to_gust
 from firegym.episodes.sampler import EpisodeSampler
 from firegym.episodes.seeds import Seed, seed_generators
 from firegym.scenario import PlaysScenario, Scenario, check_unwrapped, registered_scenario

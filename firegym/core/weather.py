@@ -18,8 +18,13 @@ def end_of_period(fire: View) -> Field:
     return fire.period_end / fire.tick_minutes - fire.ticks
 
 
+def ticks_to_gust(gusts_ended: Field, gust_ticks: Field, ticks: Field) -> Field:
+    """1 if the wind changes as the next tick ends."""
+    return (gusts_ended + 1) * gust_ticks - ticks
+
+
 def end_of_gust(fire: View) -> Field:
-    return larger((fire.gusts_ended + 1) * fire.gust_ticks - fire.ticks, fire.progress + _HAIR)
+    return larger(ticks_to_gust(fire.gusts_ended, fire.gust_ticks, fire.ticks), fire.progress + _HAIR)
 
 
 def count_periods(period: View) -> Changes:

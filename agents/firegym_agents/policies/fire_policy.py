@@ -105,13 +105,11 @@ class FirePolicy(nn.Module):
 
     def perceive(self, planes: Sequence[Tensor]) -> Percepts:
         """Find the awake cells in the observation's planes, each (B, H, W), and what they sense."""
-        seen = by_name(planes)
-        layout = AwakeCells(self.awake(seen))
-        return self.look(layout, {name: layout.around(seen[name]) for name in PLANES_AROUND})
+        return self.look_at(AwakeCells(self.awake(by_name(planes))), planes)
 
-    def look_at(self, layout: AwakeCells, observations: Tensor) -> Percepts:
-        """What these cells sense of a batch of observations."""
-        seen = by_name(observations.unbind(1))
+    def look_at(self, layout: AwakeCells, planes: Sequence[Tensor]) -> Percepts:
+        """What these cells sense of the observation's planes."""
+        seen = by_name(planes)
         return self.look(layout, {name: layout.around(seen[name]) for name in PLANES_AROUND})
 
     def look(self, layout: AwakeCells, around: Mapping[str, Tensor]) -> Percepts:

@@ -28,7 +28,7 @@ _memory = lru_cache(maxsize=4)(Recycler)
 
 
 def _tick(policy: FirePolicy, layout: AwakeCells, observations: Tensor, before: Tensor) -> tuple[Tensor, Tensor]:
-    _, senses, heading = policy.look_at(layout, observations)
+    _, senses, heading = policy.look_at(layout, observations.unbind(1))
     cells = policy.update(layout, layout.take(before), senses, heading)
     return policy.action(HiddenState(layout, cells)), layout.put(cells)
 

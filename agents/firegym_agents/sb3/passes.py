@@ -26,7 +26,7 @@ def _as_percepts(layout: AwakeCells, senses: Tensor, east: Tensor, north: Tensor
 
 
 def _look(actor: FirePolicy, layout: AwakeCells, observations: Tensor) -> tuple[Tensor, ...]:
-    return _as_cells(actor.look_at(layout, observations))
+    return _as_cells(actor.look_at(layout, observations.unbind(1)))
 
 
 def _of_cells(networks: "Networks", layout: AwakeCells, *cells: Tensor, function: Callable[..., Any]) -> Any:

@@ -12,16 +12,10 @@ from torch import Tensor
 from firegym.backends.torch.backend import Fields
 from firegym.backends.torch.dense import Dense
 from firegym.core.state import State
-from firegym.core.weather import SHAPE
-from firegym.physics.ops import Field
+from firegym.core.weather import SHAPE, ticks_to_gust
 from firegym.physics.rothermel import FuelBed
 
 _READ = ("heat", *(name for name in SHAPE.reads if name not in FuelBed._fields))
-
-
-def ticks_to_gust(gusts_ended: Field, gust_ticks: Field, ticks: Field) -> Field:
-    """1 if the wind changes as the next tick ends."""
-    return (gusts_ended + 1) * gust_ticks - ticks
 
 
 def gust_is_due(state: State, ticks: int) -> Tensor:
@@ -36,7 +30,7 @@ def ellipses(fields: Fields, rows: Tensor) -> Fields:
 
 @torch.no_grad()
 def follow_gusts(
-    state: State, observations: Tensor, channels: tuple[str, ...], rows: Tensor, find: Callable[..., Fields] = ellipses
+    state: State, observations: Tensor, channels: tuple[str, ...], rows: Tensor, find: Callable[..., Fields]
 ) -> None:
     """In place, so nothing else may have seen these tensors yet."""
     for name, field in find({name: getattr(state, name) for name in (*_READ, "fuel_beds")}, rows).items():
