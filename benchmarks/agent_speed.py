@@ -17,6 +17,7 @@ import tarfile
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -66,12 +67,15 @@ def predict(earlier: Path, place: int, batched: bool) -> tuple[float, float]:
     return observations.shape[0] * observations.shape[1], seconds
 
 
-def training(_: Path, place: int, **options: object) -> tuple[float, float]:
+def training(earlier: Path, place: int, **options: object) -> tuple[float, float]:
     """A whole run, with its first and last checkpoint."""
     env_id, size = list(PLACES.values())[place]
     scenario = ScenarioOptions(env_id, size=(size,) if isinstance(size, int) else size)
     if "steps" in options:
         options = {"method": "ppo", "ppo": type(TrainConfig().ppo)(**options)}
+    else:
+        network = replace(load(earlier / WEIGHTS / "nca.safetensors").policy.architecture, width=32)  # 0.1.0's default
+        options |= {"network": network, "batch": 8}
     with tempfile.TemporaryDirectory() as folder:
         start = time.perf_counter()
         train(TrainConfig(scenario=scenario, device="cpu", validation_fires=0, out=Path(folder), **options))

@@ -1,4 +1,4 @@
-"""Score the trained agents away from where they were trained, and a risk channel as a forecast.
+"""Score the NCA against the hand rules in every scenario and on other maps, and its risk channel as a forecast.
 
 python benchmarks/agents.py --landscapes ../shared/landscapes
 """
@@ -6,22 +6,24 @@ python benchmarks/agents.py --landscapes ../shared/landscapes
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tyro
+from blind import BlindToValue
 
 from firegym import load_landscape
-from firegym_agents import load
+from firegym_agents import evaluate, load
 from firegym_agents.benchmark import benchmark
 from firegym_agents.scoring.forecast import forecast_quality
+from firegym_agents.scoring.results import estimate
 
 
-def main(landscapes: Path | None = None, fires: int = 128, agent: str = "nca") -> None:
+def main(landscapes: Path | None = None, fires: int = 512, agent: str = "nca") -> None:
     """Args:
     landscapes: The folder that holds missoula, vermont and vilopriu.
     """
-    places: dict[str, dict[str, Any]] = {
-        f"`{env_id}`": {"env_id": env_id} for env_id in ("FireLineWindShift-v0", "FireLineTown-v0", "FireLineMulti-v0")
-    }
-    places["256×256"] = {"size": 256, "fires": fires // 2}
+    env_ids = [f"FireLine{name}-v0" for name in ("WindShift", "Town", "Multi", "Scarce")]
+    places: dict[str, dict[str, Any]] = {f"`{env_id}`": {"env_id": env_id} for env_id in env_ids}
+    places["256×256"] = {"size": 256}
     if landscapes:
         layers = {
             "Missoula": ("missoula/example_lcp.tif", None),
@@ -31,16 +33,21 @@ def main(landscapes: Path | None = None, fires: int = 128, agent: str = "nca") -
         for name, (fuel, elevation) in layers.items():
             places[name] = {"landscape": load_landscape(landscapes / fuel, elevation=elevation), "size": 64}
 
-    print(f"| Fires | `none` | `hand-tuned` | `ppo` | `{agent}` | `{agent}` less `hand-tuned` (95% interval) |")
+    print(f"| Fires | `ranked` | `mincut` | `{agent}` | Over the better rule | Less that rule (95% interval) |")
     print("|---|--:|--:|--:|--:|--:|")
     for name, arguments in places.items():
-        results = benchmark(["none", "hand-tuned", "ppo", agent], **{"fires": fires} | arguments)
-        cells = [
-            f"{means['cost'].mean:.2f} ({outcomes.contained.mean():.0%})"
-            for means, outcomes in zip(results.means.values(), results.outcomes.values(), strict=True)
-        ]
-        mean, low, high = results.differences[agent]["cost"]
-        print(f"| {name} | {' | '.join(cells)} | {mean:.2f} ({low:.2f} to {high:.2f}) |", flush=True)
+        outcomes = benchmark(["ranked", "mincut", agent], fires=fires, **arguments).outcomes
+        cells = [f"{found.cost.mean():.2f} ({found.contained.mean():.1%})" for found in outcomes.values()]
+        own, rule = outcomes[agent].cost, min(outcomes["ranked"].cost, outcomes["mincut"].cost, key=np.mean)
+        mean, low, high = estimate(own - rule)
+        cells += [f"{own.mean() / rule.mean():.2f}", f"{mean:+.2f} ({low:+.2f} to {high:+.2f})"]
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
+
+    print("\n| On `FireLineTown-v0` | Cost | With `value` blanked | Ratio |\n|---|--:|--:|--:|")
+    for name in ("ranked", "mincut", agent):
+        player = load(name, "FireLineTown-v0")
+        seeing, blind = (evaluate(it, "FireLineTown-v0", fires).cost.mean() for it in (player, BlindToValue(player)))
+        print(f"| `{name}` | {seeing:.2f} | {blind:.2f} | {blind / seeing:.2f} |", flush=True)
 
     print("\n| Agent | Average precision | By guessing | Lead, ticks | Line ahead of the flame | Risk under the line |")
     print("|---|--:|--:|--:|--:|--:|")

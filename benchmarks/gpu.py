@@ -14,7 +14,7 @@ import firegym
 from firegym.core.state import Axis, names_on
 from firegym.scenario import MAX_EPISODE_STEPS
 from firegym_agents import TrainConfig
-from firegym_agents.policies.catalogue import load_policy
+from firegym_agents.policies.catalogue import load
 from firegym_agents.training.backprop import Trainer
 from firegym_agents.training.processes import Processes
 
@@ -34,7 +34,7 @@ def seconds(work: Callable[[], object], times: int) -> float:
 
 def training(batch: int, size: int) -> None:
     config, device = TrainConfig(batch=batch, curriculum=1), torch.device("cuda")
-    trainer = Trainer(config, firegym.Scenario(size=size), load_policy("nca").to(device), Processes(device))
+    trainer = Trainer(config, [firegym.Scenario(size=size)], load("nca").policy.to(device), Processes(device))
     steps: list[float] = []
 
     def iteration() -> None:

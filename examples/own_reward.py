@@ -5,7 +5,7 @@ The command line has the same names: firegym train --size 24 --retardant-weight 
 
 from firegym_agents import ScenarioOptions, TrainConfig, evaluate, load, train
 
-BRIEFLY = {"iterations": 30, "curriculum": 5, "batch": 4, "ticks": 16, "validation_fires": 0}
+BRIEFLY = {"iterations": 100, "rate": 0.01, "curriculum": 10, "batch": 4, "ticks": 24, "validation_fires": 0}
 
 for weight in (0.01, 1.0):
     run = train(TrainConfig(scenario=ScenarioOptions(size=24, retardant_weight=weight), **BRIEFLY))

@@ -34,8 +34,9 @@ __all__ = [
 
 register_scenario("FireLine-v0")
 register_scenario("FireLineWindShift-v0", wind_turn=90.0)
-register_scenario("FireLineTown-v0", head_start=56, supply=1.0, town_value=40.0)
+register_scenario("FireLineTown-v0", head_start=48, supply=1.0, town_value=200.0)
 register_scenario("FireLineMulti-v0", ignitions=3, head_start=16, supply=2.5)
+register_scenario("FireLineScarce-v0", supply=0.75)
 
 
 def __getattr__(name: str) -> Any:

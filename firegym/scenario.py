@@ -39,8 +39,8 @@ class Scenario:
         ignitions: How many fires start.
         gusts: How much the wind's speed and direction wander. 0 is steady.
         wind_turn: About how many degrees the wind turns, left or right, soon after the head start.
-        town_value: The value of each cell of a town put downwind of the fire; 0 for no town. A landscape that has
-            its own layer of values keeps it instead.
+        town_value: The value of each cell of a town put beside a flank of the fire; 0 for no town. A landscape that
+            has its own layer of values keeps it instead.
         tick_minutes: The length of a step. By default it follows the fire's speed, and so differs between episodes.
         extra_channels: Further planes of the state to observe, after the usual ten.
     """

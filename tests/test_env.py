@@ -321,12 +321,13 @@ def test_the_wind_turns_either_way_after_the_head_start_and_stays_turned():
     assert np.abs(turns) == pytest.approx(60, abs=12)
 
 
-def test_a_town_lies_downwind_of_the_fire():
-    env = make("FireLineTown-v0", weather=WEST_WIND, town_value=36, head_start=0)
+def test_towns_lie_beside_either_flank_of_the_fire():
+    env, sides = make("FireLineTown-v0", weather=WEST_WIND, town_value=36, size=128), []
     for seed in range(10):
         observation, _ = env.reset(seed=seed)
-        town = np.argwhere(observation[VALUE] > 0.89)
-        assert town[:, 1].min() > np.argwhere(observation[HEAT])[0, 1] + 10
+        town, fire = (np.argwhere(plane).mean(0) for plane in (observation[VALUE] > 0.89, observation[HEAT]))
+        sides.append(town[0] - fire[0])
+    assert min(sides) < -6 and max(sides) > 6 and np.median(np.abs(sides)) > 6
 
 
 def test_several_ignitions_start_apart():

@@ -10,10 +10,13 @@ if TYPE_CHECKING:
     from firegym_agents.policies.catalogue import load
     from firegym_agents.scoring.evaluation import evaluate, evaluate_population
     from firegym_agents.training.config import LossWeights, TrainConfig
+    from firegym_agents.training.evolution_settings import EvolutionSettings
 
 __all__ = [
     "AGENTS",
+    "BEST_RULE",
     "Architecture",
+    "EvolutionSettings",
     "LossWeights",
     "ScenarioOptions",
     "TrainConfig",
@@ -23,10 +26,12 @@ __all__ = [
     "train",
 ]
 
-AGENTS = ("none", "spray", "hand", "hand-tuned", "nca", "ppo")
+AGENTS = ("none", "spray", "hand", "hand-tuned", "mincut", "ranked", "nca", "ppo")
+BEST_RULE = "ranked"  # which the others are measured against
 
 _MODULES = {
     "Architecture": "policies.architecture",
+    "EvolutionSettings": "training.evolution_settings",
     "LossWeights": "training.config",
     "ScenarioOptions": "options",
     "TrainConfig": "training.config",

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from firegym.scenario import Scenario, registered_scenario
-from firegym_agents import AGENTS
+from firegym_agents import AGENTS, BEST_RULE
 from firegym_agents.policies.agent import Agent
 from firegym_agents.policies.catalogue import load
 from firegym_agents.progress import progress_bar
@@ -46,14 +46,16 @@ def row_name(name: str | Path) -> str:
     return f"./{name}" if taken and isinstance(name, Path) else str(name)
 
 
-def entrants(agents: Mapping[str, Agent | Scorer] | Sequence[str | Path]) -> dict[str, Agent | Scorer]:
+def entrants(
+    agents: Mapping[str, Agent | Scorer] | Sequence[str | Path], scenario: Scenario | None = None
+) -> dict[str, Agent | Scorer]:
     """The agents by name, all loaded, so that a mistake is reported before any fire is played."""
     if isinstance(agents, str | Path):
         agents = [agents]
     if not agents:
         raise ValueError("there must be at least one agent to score")
     if not isinstance(agents, Mapping):
-        return {row_name(name): SLOW_ROWS.get(row_name(name)) or load(name) for name in agents}
+        return {row_name(name): SLOW_ROWS.get(row_name(name)) or load(name, scenario) for name in agents}
     for name, agent in agents.items():
         if not (hasattr(agent, "predict") or callable(agent)):
             raise ValueError(f"{name!r} must be an object with `predict`, or a function that scores, got {agent!r}")
@@ -65,22 +67,23 @@ def benchmark(
     env_id: str = "FireLine-v0",
     fires: int | Sequence[int] = 128,
     *,
-    reference: str = "hand-tuned",
+    reference: str = BEST_RULE,
     **scenario_arguments: Any,
 ) -> Results:
     """Play the first `fires` benchmark fires, or those with the given numbers, with every agent.
 
     Args:
         agents: Names and paths for `load`, or "planner" or "cnn-ppo"; or agents and scorers under names of your own.
+            The names "ranked" and "mincut" get the gains that were tuned for this scenario.
         reference: The agent that the others are compared with, fire by fire. It joins them if it is not among them.
     """
     scenario, limit = registered_scenario(env_id, **scenario_arguments)
     numbers = fire_numbers(fires)
     if len(set(numbers)) < len(numbers):
         raise ValueError("fires must list none twice: a repeat would narrow the intervals")
-    playing = entrants(agents)
+    playing = entrants(agents, scenario)
     if reference not in playing:
-        playing |= entrants([reference])
+        playing |= entrants([reference], scenario)
     for agent in playing.values():
         if not hasattr(agent, "predict") and hasattr(agent, "check"):
             agent.check(scenario)

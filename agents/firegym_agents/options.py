@@ -85,6 +85,12 @@ class ScenarioOptions:
         arguments = self.arguments()
         return registered_scenario(self.env, **arguments)[0], arguments
 
+    def with_others(self, env_ids: tuple[str, ...]) -> "list[tuple[Scenario, float]]":
+        """This scenario and those of further ids, with the same `arguments`. Each comes with its time limit."""
+        from firegym.scenario import registered_scenario
+
+        return [registered_scenario(env_id, **self.arguments()) for env_id in (self.env, *env_ids)]
+
     def arguments(self) -> dict[str, Any]:
         """The keyword arguments for `gym.make`, `evaluate` and `benchmark`. The files are read once."""
         return dict(self._arguments)

@@ -1,8 +1,8 @@
-"""Draw the learning curves of docs/gradients-or-ppo.md from run folders, and print its table.
+"""Draw the learning curves of docs/gradients-or-ppo.md from run folders.
 
     python docs/figures/learning_curves.py runs/gradient-* runs/ppo-*
 
-Runs are grouped by their method. `hand-tuned` is scored here, on the validation fires that the runs used.
+Runs are grouped by their method. `ranked` is scored here, on the validation fires that the runs used.
 """
 
 from pathlib import Path
@@ -47,22 +47,14 @@ def draw(methods: dict[str, list[History]], target: float, out: Path) -> None:
             for n, run in enumerate(runs):
                 legend = None if n else f"{method}, {len(runs)} seed{'s' * (len(runs) > 1)}"
                 axes.plot(column(run, name), column(run, "cost"), ".-", color=f"C{index}", lw=1, label=legend)
-        axes.axhline(target, color="black", ls="--", lw=1, label="hand-tuned")
+        axes.axhline(target, color="black", ls="--", lw=1, label="ranked")
         axes.set(xscale="log", yscale="log", xlabel=label)
         axes.grid(alpha=0.3)
     panels[0].set_ylabel("mean cost on validation fires")
-    panels[0].set_yticks(ticks := [3, 5, 10, 20, 50, 100], labels=ticks)
+    panels[0].set_yticks(ticks := [1, 2, 5, 10, 20, 50, 100], labels=ticks)
     panels[0].tick_params(which="minor", labelleft=False)
     panels[0].legend(loc="lower left")
     figure.savefig(out, dpi=100)
-
-
-def matched(run: History, index: int | None) -> str:
-    """The true crossing lies between the validation at `index` and the one before."""
-    if index is None:
-        return "not reached | "
-    before = run[index - 1]["env_steps"] if index else 0
-    return f"{before / 1000:,.0f}k to {run[index]['env_steps'] / 1000:,.0f}k | {run[index]['seconds'] / 60:.1f}"
 
 
 def main(
@@ -77,20 +69,10 @@ def main(
     methods, config = read_runs(folders)
     scenario = ScenarioOptions.of_run(folders[0], **({"env": env} if env else {}))
     fires = range(FIRST_VALIDATION_FIRE, FIRST_VALIDATION_FIRE + config.validation_fires)
-    reference = evaluate(load("hand-tuned"), scenario.env, fires, **scenario.arguments())
+    reference = evaluate(load("ranked", scenario.checked()[0]), scenario.env, fires, **scenario.arguments())
     target = float(reference.cost.mean())
     draw(methods, target, out)
-    print(f"hand-tuned: cost {target:.2f}, {reference.contained.mean():.0%} contained\n")
-    print("| Run | First matches, steps | Minutes | For good | Minutes | In all | Minutes | Cost | Contained |")
-    print("|---" + "|--:" * 8 + "|")
-    for method, runs in methods.items():
-        for n, run in enumerate(runs):
-            good, last = column(run, "cost") <= target, run[-1]
-            first = next((index for index in range(len(run)) if good[index]), None)
-            lasting = next((index for index in range(len(run)) if good[index:].all()), None)
-            end = f"{last['env_steps'] / 1000:,.0f}k | {last['seconds'] / 60:.1f} | {last['cost']:.2f}"
-            matches = f"{matched(run, first)} | {matched(run, lasting)}"
-            print(f"| {method} {n} | {matches} | {end} | {last['contained']:.0%} |")
+    print(f"ranked: cost {target:.2f}, {reference.contained.mean():.0%} contained")
 
 
 if __name__ == "__main__":

@@ -12,6 +12,8 @@ from firegym.physics.rothermel import FUEL_ROWS
 
 CELL_SIZE = 30.0  # m, of generated maps
 _HAMLET_VALUE = 8.0  # against 1 for wildland
+_TOWN_OFF_WIND, _TOWN_GAP = (45.0, 120.0), (0.3, 0.6)  # degrees, and radii of the town between it and the fire
+_TOWN_SITES = 16  # tried, until one is mostly fuel
 _WAVES = 8  # in each random field
 
 
@@ -80,16 +82,42 @@ def _similar_fuel(stream: Stream, rates: np.ndarray, main: int, slowest: float, 
 
 
 @compiled
-def build_town(planes: np.ndarray, row: float, col: float, radius: float, value: float) -> bool:
-    """Houses stand only on fuel. False if less than half of the town's part of the map has any."""
-    (_, height, width), spare = planes.shape, 0
-    for r in range(max(int(row - radius), 0), min(int(row + radius) + 1, height)):
-        for c in range(max(int(col - radius), 0), min(int(col + radius) + 1, width)):
-            if (r - row) ** 2 + (c - col) ** 2 <= radius**2:
-                built = planes[PLANE.fuel_row, r, c] > 0
-                planes[PLANE.worth, r, c] = value if built else planes[PLANE.worth, r, c]
-                spare += 2 * built - 1
-    return spare >= 0
+def _disc(planes: np.ndarray, row: float, col: float, radius: float) -> list[tuple[int, int]]:
+    return [
+        (r, c)
+        for r in range(max(int(row - radius), 0), min(int(row + radius) + 1, planes.shape[1]))
+        for c in range(max(int(col - radius), 0), min(int(col + radius) + 1, planes.shape[2]))
+        if (r - row) ** 2 + (c - col) ** 2 <= radius**2
+    ]
+
+
+@compiled
+def _build(planes: np.ndarray, row: float, col: float, radius: float, value: float) -> None:
+    """Houses stand only on fuel."""
+    for r, c in _disc(planes, row, col, radius):
+        if planes[PLANE.fuel_row, r, c] > 0:
+            planes[PLANE.worth, r, c] = value
+
+
+@compiled
+def build_town(stream: Stream, planes: np.ndarray, row: float, col: float, wind_from: float, value: float) -> None:
+    """Beside a flank of the fire that began at (row, col), so that stopping the head does not save it."""
+    radius, most, site = min(planes.shape[1], planes.shape[2], 64) / 14, -1, (row, col)
+    for _ in range(_TOWN_SITES):
+        bearing = wind_from + math.radians(uniform(stream, *_TOWN_OFF_WIND)) * (2 * below(stream, 2) - 1)
+        clear, r, c, alight = radius * (1 + uniform(stream, *_TOWN_GAP)), row, col, True
+        while alight:
+            r, c, alight = r + math.cos(bearing), c - math.sin(bearing), False
+            for cell in _disc(planes, r, c, clear):
+                alight |= planes[PLANE.burned][cell] > 0
+        houses = 0
+        for cell in _disc(planes, r, c, radius):
+            houses += planes[PLANE.fuel_row][cell] > 0
+        if houses > most:
+            most, site = houses, (r, c)
+        if houses >= 0.75 * math.pi * radius**2:
+            break
+    _build(planes, site[0], site[1], radius, value)
 
 
 @compiled
@@ -113,4 +141,4 @@ def generate(stream: Stream, planes: np.ndarray, rates: np.ndarray) -> None:
         for col in range(width):
             planes[PLANE.slope_east, row, col] = (hills[row + 1, col + 2] - hills[row + 1, col]) * relief
             planes[PLANE.slope_north, row, col] = (hills[row, col + 1] - hills[row + 2, col + 1]) * relief
-    build_town(planes, uniform(stream, 0.0, height), uniform(stream, 0.0, width), 2.5, _HAMLET_VALUE)
+    _build(planes, uniform(stream, 0.0, height), uniform(stream, 0.0, width), 2.5, _HAMLET_VALUE)

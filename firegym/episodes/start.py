@@ -78,8 +78,8 @@ def _lay_ground(stream: Stream, fires: Fires, i: int, layers: Layers) -> None:
 
 
 @compiled
-def _place_fires_and_town(stream: Stream, planes: np.ndarray, setup: Setup, bearing: float, attempt: int) -> bool:
-    """Fires start upwind of the middle, and a town lies downwind of them. False if the ground does not suit."""
+def _light_fires(stream: Stream, planes: np.ndarray, setup: Setup, bearing: float, attempt: int) -> tuple[int, int]:
+    """Upwind of the middle. Returns the last ignition, or (-1, -1) if the ground does not suit."""
     north, east = math.cos(bearing), math.sin(bearing)
     upwind = 0.25 if setup.town_value > 0 else 0.1
     for n in range(len(setup.ignition_cells) or setup.ignitions):
@@ -90,15 +90,9 @@ def _place_fires_and_town(stream: Stream, planes: np.ndarray, setup: Setup, bear
             down, right = 0.5 - upwind * north + apart * math.cos(angle), 0.5 + upwind * east + apart * math.sin(angle)
             row, col = pick_ignition(stream, planes, down, right, min(0.06 + 0.02 * attempt, 0.6))
         if row < 0 or not planes[PLANE.burnable, row, col]:
-            return False
+            return -1, -1
         ignite(planes, row, col)
-    if setup.town_value > 0:
-        side = min(planes.shape[1], planes.shape[2], 64)
-        ahead, aside = side * uniform(stream, 0.45, 0.55), side * uniform(stream, -0.1, 0.1)
-        town_row, town_col = row + ahead * north + aside * east, col - ahead * east + aside * north
-        # Where the user fixed the map and the ignition, no other attempt would find a better site.
-        return build_town(planes, town_row, town_col, side / 14, setup.town_value) or attempt >= _ATTEMPTS // 8
-    return True
+    return row, col
 
 
 @compiled
@@ -154,10 +148,9 @@ def start(
             _show(fires, i, None)
             _apply_weather(fires, i)
             bearing = math.radians(fires.periods[i, PERIOD.wind_from, 0])
-            if not _place_fires_and_town(stream, planes, setup, bearing, attempt):
+            row, col = _light_fires(stream, planes, setup, bearing, attempt)
+            if row < 0:
                 continue
-            if setup.town_value > 0:
-                _show(fires, i, None)
             _count_ignitions(planes, numbers)
             _find_heat(fires, i, None)
 
@@ -200,6 +193,9 @@ def start(
             sluggish = follows and numbers[NUMBER.total_burned] < 0.1 * math.pi * (PACE * min(head_start, 32)) ** 2
             if placed or not (numbers[NUMBER.terminated] or (sluggish and attempt < _ATTEMPTS // 8)):
                 break
+        if setup.town_value > 0:
+            build_town(stream, planes, float(row), float(col), bearing, setup.town_value)
+            _show(fires, i, None)
         numbers[NUMBER.steps] = numbers[NUMBER.terminated] = 0
         numbers[NUMBER.gusts_before_turn] = numbers[NUMBER.gusts_ended] + 1
     return True

@@ -55,9 +55,9 @@ def test_pairing_finds_a_difference_that_the_spread_between_fires_hides():
 
 def test_every_agent_meets_the_numbered_fires_and_the_reference_joins_them():
     results = benchmark(["none"], fires=[4, 9], size=16)
-    assert list(results.outcomes) == ["none", "hand-tuned"]
+    assert list(results.outcomes) == ["none", "ranked"]
     np.testing.assert_array_equal(results.outcomes["none"].cost, evaluate(load("none"), fires=10, size=16).cost[[4, 9]])
-    assert results.differences["hand-tuned"]["cost"].mean == 0 < results.differences["none"]["burned"].mean
+    assert results.differences["ranked"]["cost"].mean == 0 < results.differences["none"]["burned"].mean
 
 
 def test_any_object_with_predict_on_any_landscape(tmp_path):
@@ -95,13 +95,13 @@ def test_an_agent_that_breaks_the_protocol_is_told_how():
 
 
 def test_the_table_names_what_differs_from_the_scenario():
-    agents, land = {"hand-tuned": scorer(np.ones(1))}, Landscape(np.full((16, 16), 102))
+    agents, land = {"ranked": scorer(np.ones(1))}, Landscape(np.full((16, 16), 102))
     results = benchmark(agents, "FireLineTown-v0", 1, landscape=land, retardant_weight=0.5)
     assert str(report.table(results).title).endswith("16×16 cells, given landscape, retardant_weight=0.5")
 
 
 def test_names_stay_plain_text_and_nothing_is_cut_off(tmp_path):
-    names = ["[/bold]x", r"$\bad$", "hand-tuned"]
+    names = ["[/bold]x", r"$\bad$", "ranked"]
     costs = np.linspace(10, 40, 8)
     results = benchmark({name: scorer(costs + 30 - 15 * n) for n, name in enumerate(names)}, fires=8)
     text = printed(results)
@@ -129,16 +129,16 @@ def test_a_slow_row_checks_the_scenario_before_any_row_is_played():
 
     picky.check = check
     with pytest.raises(ValueError, match=r"not \(16, 16\)"):
-        benchmark({"hand-tuned": lambda *_, **__: pytest.fail("played"), "picky": picky}, size=16)
+        benchmark({"ranked": lambda *_, **__: pytest.fail("played"), "picky": picky}, size=16)
 
 
-@pytest.mark.parametrize("name", ["planner", "hand-tuned"])
+@pytest.mark.parametrize("name", ["planner", "ranked"])
 def test_a_path_is_never_taken_for_a_shipped_row(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path(name).mkdir()
     save_checkpoint(Path(name, "policy.safetensors"), load("ppo").policy, {})
     outcomes = benchmark([Path(name), "ppo"], fires=1, size=16).outcomes
-    assert outcomes[f"./{name}"].cost == outcomes["ppo"].cost != outcomes["hand-tuned"].cost
+    assert outcomes[f"./{name}"].cost == outcomes["ppo"].cost != outcomes["ranked"].cost
 
 
 @pytest.mark.parametrize(
@@ -153,7 +153,7 @@ def test_a_path_is_never_taken_for_a_shipped_row(name, tmp_path, monkeypatch):
         ({"fires": [1, 1]}, "none twice"),
         ({"fires": [-1]}, "fire's number"),
         ({"env_id": "Fire-v9"}, "no scenario"),
-        ({"agents": {"hand-tuned": scorer(np.ones(3))}, "fires": 2}, "one outcome for each"),
+        ({"agents": {"ranked": scorer(np.ones(3))}, "fires": 2}, "one outcome for each"),
     ],
 )
 def test_mistakes_are_named(arguments, message):

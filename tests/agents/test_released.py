@@ -20,7 +20,8 @@ def assert_acts_as_it_did(agent, name):
         observation, wanted = stored["observation"], stored[name]
     state = agent.predict(observation, deterministic=True)[1]
     assert wanted.any()
-    np.testing.assert_allclose(agent.predict(observation, state, deterministic=True)[0], wanted, rtol=1e-3, atol=1e-6)
+    asked = agent.predict(observation, state, deterministic=True)[0].clip(0)  # -1 and 0 both ask for nothing
+    np.testing.assert_allclose(asked, wanted, rtol=1e-3, atol=1e-6)
 
 
 @pytest.mark.parametrize("name", ["gradient-run", "ppo-run", "nca.safetensors", "ppo.safetensors", "hand-tuned.json"])

@@ -6,14 +6,15 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from blind import BlindToValue
 from scipy.ndimage import gaussian_filter, maximum_filter
 from scipy.stats import binomtest
 
 from firegym import CHANNELS, Landscape, Weather
-from firegym_agents import evaluate, load
+from firegym_agents import AGENTS, evaluate, load
 
 FUEL, HEAT, BURNED, RETARDANT = (CHANNELS.index(name) for name in ("fuel", "heat", "burned", "retardant"))
-SCENARIOS = ["FireLine-v0", "FireLineWindShift-v0", "FireLineTown-v0", "FireLineMulti-v0"]
+SCENARIOS = ["FireLine-v0", "FireLineWindShift-v0", "FireLineTown-v0", "FireLineMulti-v0", "FireLineScarce-v0"]
 STORED = Path(__file__).with_name("stored_episodes.json")
 
 
@@ -33,7 +34,7 @@ class Ring:
 
 @pytest.fixture(scope="module")
 def outcomes():
-    return {name: evaluate(load(name), fires=64) for name in ("none", "spray", "hand", "hand-tuned", "ppo", "nca")}
+    return {name: evaluate(load(name, "FireLine-v0"), fires=64) for name in AGENTS}
 
 
 def test_difficulty(outcomes):
@@ -48,7 +49,13 @@ def test_difficulty(outcomes):
 
 def test_the_shipped_agents_keep_their_order(outcomes):
     cost = {name: outcome.cost.mean() for name, outcome in outcomes.items()}
-    assert cost["nca"] < 0.6 * cost["hand-tuned"]
+    assert (
+        cost["nca"]
+        < min(cost["ranked"], cost["mincut"])
+        <= max(cost["ranked"], cost["mincut"])
+        < 0.3 * cost["hand-tuned"]
+    )
+    assert outcomes["nca"].contained.mean() >= outcomes["ranked"].contained.mean() > 0.95
     within_the_episode = {name: (outcome.cost - outcome.aftermath).mean() for name, outcome in outcomes.items()}
     assert within_the_episode["ppo"] < 0.8 * within_the_episode["hand-tuned"]  # it leaves more fires burning
     assert cost["hand-tuned"] < cost["hand"] < 0.6 * cost["none"]
@@ -78,6 +85,26 @@ def test_the_town_can_be_saved_but_its_fire_is_beyond_the_hand_rule():
     )
     within_the_episode = [(outcome.cost - outcome.aftermath).mean() for outcome in (walled, idle)]  # later, walls fade
     assert within_the_episode[0] < 0.9 * within_the_episode[1] and fought.contained.mean() < 0.2
+
+
+@pytest.mark.parametrize("name", ["mincut", "nca"])
+def test_the_town_cannot_be_saved_without_looking(name):
+    agent = load(name, "FireLineTown-v0")
+    seeing, blind = (evaluate(it, "FireLineTown-v0", 96).cost.mean() for it in (agent, BlindToValue(agent)))
+    assert blind > 1.3 * seeing
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_town_stands_close_to_the_fire_and_is_whole_at_the_start(seed):
+    observation, _ = gym.make("FireLineTown-v0").reset(seed=seed)
+    town, burned = observation[CHANNELS.index("value")] > 0.9, observation[BURNED] > 0
+    assert town.sum() > 30 and not (town & burned).any() and (maximum_filter(town, 11) & burned).any()
+
+
+@pytest.mark.parametrize("env_id", SCENARIOS[1:])
+@pytest.mark.parametrize("name", ["ranked", "nca"])
+def test_an_agent_holds_most_fires_of_any_scenario_without_being_told_which(name, env_id):
+    assert evaluate(load(name), env_id, 32).contained.mean() > 0.85
 
 
 def play(act, ignition=(32, 20), **arguments):
@@ -128,7 +155,7 @@ class SparesTheBack:
         action, state = self.agent.predict(observation, *arguments, **named)
         burned, east, north = (observation[:, CHANNELS.index(name)] for name in ("burned", "push_east", "push_north"))
         facing = north * np.gradient(burned, axis=1) - east * np.gradient(burned, axis=2)
-        return action * (gaussian_filter(facing, 1, axes=(1, 2)) > -0.02), state
+        return np.where(gaussian_filter(facing, 1, axes=(1, 2)) > -0.02, action, -1), state
 
 
 def test_leaving_the_back_to_burn_costs_at_least_twice_as_much(outcomes):

@@ -44,7 +44,7 @@ def test_own_scenario(run):
 
 def test_own_policy(run):
     means = {name: float(cost) for name, cost in re.findall(r"^(\S+) +(\d+\.\d+) ", run("own_policy.py"), re.MULTILINE)}
-    assert means["nca"] < means["hand-tuned"] < means["ring"] < 0.9 * means["none"]
+    assert means["nca"] < means["ranked"] < means["ring"] < 0.9 * means["none"]
 
 
 def test_own_reward(run):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import tyro
 
-from firegym_agents import AGENTS
+from firegym_agents import AGENTS, BEST_RULE
 from firegym_agents.bounds import check_field
 from firegym_agents.commands.folders import job_folder
 from firegym_agents.options import ScenarioOptions
@@ -19,7 +19,7 @@ class Benchmark:
     """Shipped agents, checkpoints, run folders or your_module:Policy; also the slow rows, planner and cnn-ppo."""
     fires: int = 128
     """How many of the benchmark's fires to play. No training run can draw them."""
-    reference: str = "hand-tuned"
+    reference: str = BEST_RULE
     """The agent that the others are compared with, fire by fire."""
     out: Path | None = None
     """A new folder for the results; by default the next free one under runs/."""
@@ -29,14 +29,14 @@ class Benchmark:
         check_field(self, "fires", 1, 10**6, whole=True)
 
     def run(self) -> None:
-        _, arguments = self.scenario.checked()
+        scenario, arguments = self.scenario.checked()
         with job_folder(self.out, "benchmark") as folder:
             from rich.console import Console
 
             from firegym_agents import report
             from firegym_agents.benchmark import benchmark, entrants
 
-            agents = entrants([*self.agents, self.reference])
+            agents = entrants([*self.agents, self.reference], scenario)
             results = benchmark(agents, self.scenario.env, self.fires, reference=self.reference, **arguments)
             Console().print(report.table(results))
             report.save(results, folder, agents, {"options": asdict(self.scenario)})

@@ -5,17 +5,18 @@ from pathlib import Path
 
 import tyro
 
+from firegym_agents import BEST_RULE
 from firegym_agents.bounds import check_field
 from firegym_agents.commands.train import train
 from firegym_agents.options import ScenarioOptions
-from firegym_agents.training.config import TrainConfig
+from firegym_agents.training.config import LossWeights, TrainConfig
 
 
 @dataclass(frozen=True)
 class Demo:
-    """Train an NCA from scratch, compare it with the hand rule, and write a GIF of them side by side."""
+    """Train an NCA from scratch, compare it with the best hand rule, and write a GIF of them side by side."""
 
-    iterations: int = 500
+    iterations: int = 700
     """Gradient steps."""
     fires: int = 64
     """Benchmark fires for the comparison."""
@@ -29,7 +30,8 @@ class Demo:
 
     def run(self) -> None:
         config = TrainConfig(scenario=self.scenario, seed=self.seed, out=self.out, validation_fires=0)
-        folder = train(replace(config, iterations=self.iterations, curriculum=self.iterations // 3 + 1))
+        briefly = {"batch": 16, "rate": 0.005, "curriculum": self.iterations // 6 + 1, "loss": LossWeights(alive=0.1)}
+        folder = train(replace(config, iterations=self.iterations, **briefly))  # type: ignore[arg-type]
         assert folder is not None
 
         from rich.console import Console
@@ -39,9 +41,9 @@ class Demo:
         from firegym_agents.benchmark import benchmark
         from firegym_agents.scoring.watching import show, side_by_side
 
-        env_id, arguments = self.scenario.env, self.scenario.arguments()
-        agents = {"none": load("none"), "hand": load("hand"), "trained just now": load(folder)}
-        results = benchmark(agents, env_id, self.fires, reference="hand", **arguments)
+        env_id, (scenario, arguments) = self.scenario.env, self.scenario.checked()
+        agents = {"none": load("none"), BEST_RULE: load(BEST_RULE, scenario), "trained just now": load(folder)}
+        results = benchmark(agents, env_id, self.fires, **arguments)
         Console().print(report.table(results))
         report.save(results, folder, agents)
         print(f"Wrote the policy, plots and fire.gif to {folder}")

@@ -52,11 +52,13 @@ def _check_holds_a_run(folder: Path) -> None:
 
 def _check_options_apply(config: TrainConfig) -> None:
     if given := [f"--{name.replace('_', '-')}" for name in config.unused_options()]:
-        raise ValueError(f"--method {config.method} does not use {', '.join(given)} (PPO's options are --ppo.*)")
+        raise ValueError(f"--method {config.method} does not use {', '.join(given)} (see --evolution.* and --ppo.*)")
 
 
 def _check_rollout(config: TrainConfig) -> None:
-    shape = config.scenario.checked()[0].shape
+    shape = config.scenario.with_others(config.also)[0][0].shape
+    if config.method == "evolution":
+        return
     if config.method == "ppo":
         fires, ticks, options = config.ppo.envs, config.ppo.rollout, "--ppo.envs, --ppo.rollout"
     else:
@@ -73,6 +75,10 @@ def _dispatch(config: TrainConfig, folder: Path | None) -> None:
         from firegym_agents.sb3.trainer import train_ppo
 
         train_ppo(config, folder)
+    elif config.method == "evolution":
+        from firegym_agents.training.evolution import train_by_evolution
+
+        train_by_evolution(config, folder)
     else:
         from firegym_agents.training.gradient import train_by_gradient
 
@@ -90,7 +96,7 @@ def _say_how_to_resume(error: BaseException, config: TrainConfig, folder: Path |
 
 @dataclass(frozen=True)
 class Train(TrainConfig):
-    """Train an NCA, by backpropagating through the fire or with PPO."""
+    """Train an NCA, by backpropagating through the fire, by evolution strategies or with PPO."""
 
     def run(self) -> None:
         folder, config = _train(self)

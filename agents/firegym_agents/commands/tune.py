@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import tyro
 
@@ -12,8 +13,11 @@ from firegym_agents.options import ScenarioOptions
 
 @dataclass(frozen=True)
 class Tune:
-    """Fit the hand rule's gains with CMA-ES. The defaults made `hand-tuned`."""
+    """Fit a hand rule's gains with CMA-ES. The defaults made `hand-tuned`."""
 
+    rule: Literal["hand", "ranked", "mincut"] = "hand"
+    also: tuple[str, ...] = ()
+    """Further scenarios that the same gains should suit."""
     generations: int = 40
     population: int = 12
     fires: int = 32
@@ -30,13 +34,14 @@ class Tune:
         check_field(self, "seed", 0, 2**32 - 2, whole=True)
 
     def run(self) -> None:
-        _, arguments = self.scenario.checked()
+        self.scenario.with_others(self.also)
         with job_folder(self.out, "tune") as folder:
             from firegym_agents.training.tuning import tune
 
             path = folder / "gains.json"
             try:
-                tune(path, self.scenario.env, self.generations, self.population, self.fires, self.seed, **arguments)
+                budget = self.generations, self.population, self.fires
+                tune(path, self.rule, [self.scenario.env, *self.also], *budget, self.seed, **self.scenario.arguments())
             except KeyboardInterrupt as error:
                 if path.exists():
                     error.add_note(f"{path} holds the gains so far")

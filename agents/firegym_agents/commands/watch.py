@@ -32,13 +32,13 @@ class Watch:
             raise ValueError("there is no display to open a window on; write a file with --gif episode.gif")
         if self.gif and self.gif.exists():
             raise ValueError(f"{self.gif} exists, and nothing is overwritten: choose another name")
-        _, arguments = self.scenario.checked()
+        scenario, arguments = self.scenario.checked()
 
         from firegym.gif import write_gif
         from firegym_agents import load
         from firegym_agents.scoring.watching import show, side_by_side
 
-        agents = {name: load(name) for name in self.agents}
+        agents = {name: load(name, scenario) for name in self.agents}
         frames = side_by_side(self.scenario.env, agents, seed=self.seed, fire=self.fire, **arguments)
         if self.gif:
             write_gif(self.gif, frames)

@@ -88,7 +88,9 @@ def total(number: Number) -> Node:
     return Node("total", (node,), node.phase + 1)
 
 
-def product(inputs: Sequence[Number], rows: int, weight: int, bias: int | None) -> list[Node]:
+def product(inputs: Sequence[Number], rows: int, weight: int, bias: int | None) -> list[Number]:
     """A linear layer's outputs. `weight` and `bias` say where those begin among all the weights."""
+    if bias is None and all(number == 0 for number in inputs):
+        return [0.0] * rows
     whole = Node("product", inputs, _phase(inputs), (rows, weight, bias))
     return [Node("row", (whole,), whole.phase, row) for row in range(rows)]

@@ -62,6 +62,12 @@ class Pass(NamedTuple):
             _KERNELS.setdefault(key, kernel(specialised(template, self.name, _emitted=self.run), Path(__file__).parent))
         return _KERNELS[key]
 
+    def inside(self, template: Callable[..., Any]) -> Any:
+        """The same as a function that kernels call."""
+        if (key := (template, self.name)) not in _KERNELS:
+            _KERNELS.setdefault(key, compiled(specialised(template, self.name, _emitted=self.run)))
+        return _KERNELS[key]
+
 
 @compiled
 def enter(table: np.ndarray, array: int, address: int, by_channel: int) -> None:

@@ -25,7 +25,9 @@ Kind = tuple[int, Shape]  # an array's place, and the shape of its channels
 
 
 def kind_of(shape: Sequence[int]) -> Kind:
-    """Of an argument: cells (M,) or (M, C), or grids (B, H, W) or (B, C, H, W)."""
+    """Of an argument: cells (M,) or (M, C), or grids (B, H, W) or (B, C, H, W). () stands for a number of each map."""
+    if not shape:
+        return OF_MAP, ()
     return (OWN_CELL, tuple(shape[1:])) if len(shape) <= 2 else (OWN_SQUARE, tuple(shape[1:-2]))
 
 

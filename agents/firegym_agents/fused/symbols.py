@@ -172,7 +172,9 @@ class TracedCells:
 
 
 def argument(array: int, shape: Sequence[int]) -> Symbols:
-    """For cells (M,) or (M, C), or for grids (B, H, W) or (B, C, H, W)."""
+    """For cells (M,) or (M, C), for grids (B, H, W) or (B, C, H, W), or for a number of each map, ()."""
+    if not shape:
+        return Symbols.reading(array, (1,), OF_MAP)
     if len(shape) <= 2:
         return Symbols.reading(array, (1, *shape[1:]), OWN_CELL)
     return Symbols.reading(array, (1, *shape[1:-2], 1, 1), OWN_SQUARE)

@@ -9,9 +9,12 @@ from numpy.typing import ArrayLike
 from firegym import CHANNELS
 from firegym.backends.threads import available_threads
 from firegym_agents.fused.module import fuse
-from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, FirePolicy
-from firegym_agents.policies.fused_tick import FusedTick
+from firegym_agents.perception import AwakeCells
+from firegym_agents.policies.compiled import NOTHING, CompiledTick
+from firegym_agents.policies.fire_policy import RISK, FirePolicy
+from firegym_agents.policies.fused_tick import fused_tick
 from firegym_agents.policies.observation import by_name
+from firegym_agents.policies.supply import GAUGE_SIZE, SLOTS, note_request, read_gauges
 
 
 class Agent(Protocol):
@@ -55,11 +58,18 @@ class UniformAgent:
         return {}
 
 
-class CellAgent:
-    """Runs a `FirePolicy`. Its state is every cell's channels: (C, H, W), or (N, C, H, W) for a batch."""
+class CompiledAgent:
+    """An agent whose state is `channels` planes: (C, H, W), or (N, C, H, W) for a batch."""
 
-    def __init__(self, policy: FirePolicy) -> None:
-        self.policy = policy
+    channels: int
+    gauges = True  # the last plane begins with the supply's gauge
+
+    def compiled(self) -> tuple[CompiledTick, np.ndarray] | None:
+        """The tick and its weights, or None where `uncompiled` must stand in."""
+        raise NotImplementedError
+
+    def uncompiled(self, batch: np.ndarray, state: np.ndarray, deterministic: bool) -> tuple[np.ndarray, np.ndarray]:
+        raise NotImplementedError
 
     def predict(
         self,
@@ -68,50 +78,82 @@ class CellAgent:
         episode_start: ArrayLike | None = None,
         deterministic: bool = False,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the action and the next state. `episode_start` marks the envs whose cells should forget.
+        """Return the action and the next state. `episode_start` marks the envs for which to forget.
 
         Only a policy with stochastic updates is ever random, and `deterministic` fixes its draws.
         """
         planes = _checked(observation)
-        shape = (*planes.shape[:-3], self.policy.channels, *planes.shape[-2:])
+        shape = (*planes.shape[:-3], self.channels, *planes.shape[-2:])
         if state is not None and np.shape(state) != shape:
             raise ValueError(f"the state must have shape {shape} for this observation, got {np.shape(state)}")
+        if self.gauges and shape[-2] * shape[-1] <= GAUGE_SIZE:
+            raise ValueError(f"this agent needs a map of more than {GAUGE_SIZE} cells, got {planes.shape}")
         batch, grids = planes.reshape(-1, *planes.shape[-3:]), (-1, *shape[-3:])
         before = None if state is None else np.asarray(state, np.float32).reshape(grids)
         if before is not None and episode_start is not None and np.count_nonzero(episode_start):
             before = before * np.logical_not(episode_start).reshape(-1, 1, 1, 1)
-        if fused := fuse(self.policy):
-            tick, rows = fused.made(FusedTick), np.arange(len(batch))
-            action, after = tick(batch, before, fused.weights()[None], rows, available_threads())
+        if compiled := self.compiled():
+            action, after = compiled[0](batch, before, compiled[1], available_threads())
         else:
             before = np.zeros(shape, np.float32).reshape(grids) if before is None else before
-            action, after = self._in_torch(batch, before, deterministic)
+            action, after = self.uncompiled(batch, before, deterministic)
         return action.reshape(*shape[:-3], *shape[-2:]), after.reshape(shape)
 
+    def read(self, state: np.ndarray) -> dict[str, np.ndarray]:
+        return {}
+
+
+class CellAgent(CompiledAgent):
+    """Runs a `FirePolicy`. Its state is the cells' channels and, if they bid, a last plane with the supply's gauge."""
+
+    def __init__(self, policy: FirePolicy) -> None:
+        self.policy = policy
+
+    @property
+    def gauges(self) -> bool:  # type: ignore[override]
+        return self.policy.bids
+
+    @property
+    def channels(self) -> int:  # type: ignore[override]
+        return self.policy.channels + self.policy.bids
+
+    def compiled(self) -> tuple[CompiledTick, np.ndarray] | None:
+        return (fused.made(fused_tick), fused.weights()) if (fused := fuse(self.policy)) else None
+
     @torch.inference_mode()
-    def _in_torch(self, batch: np.ndarray, state: np.ndarray, deterministic: bool) -> tuple[np.ndarray, np.ndarray]:
+    def uncompiled(self, batch: np.ndarray, state: np.ndarray, deterministic: bool) -> tuple[np.ndarray, np.ndarray]:
+        policy, planes, device = self.policy, by_name(batch.swapaxes(0, 1)), self.policy.nca.filters.device
+        action, after = np.zeros(state[:, 0].shape, np.float32), np.zeros(state.shape, np.float32)
+        gauges = np.zeros((len(state), GAUGE_SIZE), np.float32)
+        if policy.bids:
+            gauges[:] = state[:, -1].reshape(len(state), -1)[:, :GAUGE_SIZE]
+        slots = read_gauges(gauges, np.array(planes["retardant"]).reshape(len(state), -1))
         # Everything else sleeps, so a small fire on a large map costs little more than on a small one.
-        near: Any = (..., *_around_heat(by_name(batch.swapaxes(0, 1))["heat"], self.policy.reach + 1))
-        device = self.policy.nca.filters.device
+        near: Any = (..., *_around_heat(planes["heat"], policy.reach + 1))
         seen = torch.from_numpy(batch.swapaxes(0, 1)[near].copy()).to(device).unbind()
-        before = torch.from_numpy(state[near].copy()).to(device)
-        if deterministic and self.policy.nca.update_rate < 1:
+        before = torch.from_numpy(state[:, : policy.channels][near].copy()).to(device)
+        if deterministic and policy.nca.update_rate < 1:
             with torch.random.fork_rng():
                 torch.manual_seed(0)
-                hidden = self.policy(seen, before)
+                hidden = policy(seen, before)
         else:
-            hidden = self.policy(seen, before)
-        action, state = np.zeros(state[:, 0].shape, np.float32), np.zeros(state.shape, np.float32)
-        action[near] = self.policy.action(hidden).cpu().numpy()
-        state[near] = hidden.layout.put(hidden.cells).cpu().numpy()
-        return action, state
+            hidden = policy(seen, before)
+        action[near] = policy.action(hidden, torch.from_numpy(slots).to(device)).cpu().numpy()
+        after[:, : policy.channels][near] = hidden.layout.put(hidden.cells).cpu().numpy()
+        if policy.bids:
+            note_request(gauges.T, action.sum((1, 2)))
+            after[:, -1].reshape(len(state), -1)[:, :GAUGE_SIZE] = gauges
+        return np.where(action == 0, np.float32(NOTHING), action), after
 
     def read(self, state: np.ndarray) -> dict[str, np.ndarray]:
         """A state's planes by name: "risk" and "request" from 0 to 1, then "memory 1" and so on."""
-        planes = np.moveaxis(state, -3, 0)
-        awake = np.ascontiguousarray(planes).any(0)
-        named = {"risk": planes[RISK], "request": planes[REQUEST]}
-        shares = {
-            name: self.policy.share(torch.tensor(plane, device="cpu")).numpy() * awake for name, plane in named.items()
+        policy, shape = self.policy, (*state.shape[:-3], *state.shape[-2:])
+        grids = torch.tensor(state.reshape(-1, *state.shape[-3:]), device="cpu")
+        layout, slots = AwakeCells(grids[:, : policy.channels].any(1)), grids[:, -1].flatten(1)[:, SLOTS * policy.bids]
+        cells = layout.take(grids)
+        shares = torch.stack([policy.share(cells[:, RISK]), policy.requests(layout, cells, slots)], 1)
+        named = dict(zip(("risk", "request"), layout.put(shares).unbind(1), strict=True))
+        named |= {
+            f"memory {n}": plane for n, plane in enumerate(grids.unbind(1)[policy.first_memory : policy.channels], 1)
         }
-        return shares | {f"memory {n}": plane for n, plane in enumerate(planes[FIRST_MEMORY:], 1)}
+        return {name: plane.numpy().reshape(shape) for name, plane in named.items()}

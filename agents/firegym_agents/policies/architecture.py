@@ -9,21 +9,25 @@ from firegym_agents.bounds import check_field
 class Architecture:
     """The shape of the network in each cell."""
 
-    hidden: int = 6
-    """Hidden channels, besides risk and request."""
+    hidden: int = 5
+    """Hidden channels, besides risk, request and bid."""
     width: int = 32
     """Units in each layer."""
     depth: int = 1
     """Hidden layers in an update."""
     updates: int = 2
     """NCA updates a tick."""
-    reach: int = 3
+    reach: int = 2
     """Cells are awake within this distance of heat."""
     burning_sleep: bool = False
     """Cells sleep once they burn in earnest, which halves the work."""
+    bids: bool = True
+    """Cells bid for the supply, and a fixed rule hands it to those that bid most. Otherwise they ask for it."""
+    front_senses: bool = True
+    """Cells also work out the front's direction and speed from their 3×3, and tell its sides from its corners."""
     update_rate: float = 1.0
     """The chance that a cell takes part in an update."""
-    remember: bool = True
+    remember: bool = False
     """Keep the cells' state from tick to tick."""
     observe_always: bool = True
     """Give the observation at every update of a tick, not only the first."""
@@ -34,3 +38,7 @@ class Architecture:
         for name, least, most in (("hidden", 0, 256), ("width", 1, 1024), ("depth", 1, 8)):
             check_field(self, name, least, most, whole=True)
         check_field(self, "update_rate", 0.01, 1)
+
+
+# Fields that a stored architecture may lack, with the values that it was then trained with.
+ADDED_FIELDS = {"bids": False, "front_senses": False}

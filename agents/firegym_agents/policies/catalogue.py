@@ -2,32 +2,50 @@
 
 import importlib
 import inspect
-import json
 import re
 from pathlib import Path
 from typing import Any
 
+from firegym.scenario import Scenario, registered_scenario
 from firegym_agents import AGENTS
 from firegym_agents.policies.agent import Agent, CellAgent, UniformAgent
 from firegym_agents.policies.checkpoint import load_checkpoint, policy_file
-from firegym_agents.policies.fire_policy import FirePolicy
-from firegym_agents.policies.hand import Gains, HandPolicy
+from firegym_agents.policies.compiled import NOTHING
+from firegym_agents.policies.rules import RULES, agent_with, read_gains
 
 _WEIGHTS = Path(__file__).parents[1] / "weights"
 _IN_A_MODULE = re.compile(r"(\w+(?:\.\w+)*):(\w+)")
 
 
-def load(name: str | Path) -> Any:
+def load(name: str | Path, scenario: str | Scenario | None = None) -> Any:
     """A shipped agent; one from a checkpoint, a run's folder or the JSON of `firegym tune`; or "module:name".
 
     The last imports the module, where `name` is an object with `predict`, or a class or function that makes one.
     A `Path` is always a file or a folder, and so is "./nca".
+
+    Args:
+        scenario: An id or a `Scenario`. Where it is one that firegym ships, "ranked" and "mincut" get the gains that
+            were tuned for it. Otherwise they have gains that suit all of those.
     """
     if name in ("none", "spray"):
-        return UniformAgent(float(name == "spray"))
+        return UniformAgent(1.0 if name == "spray" else NOTHING)
+    if name in RULES:
+        return _rule_for(str(name), registered_scenario(scenario)[0] if isinstance(scenario, str) else scenario)
     if isinstance(name, str) and (own := _IN_A_MODULE.fullmatch(name)) and not Path(name).exists():
         return _imported(*own.groups())
-    return CellAgent(load_policy(name))
+    path = policy_file(next(_WEIGHTS.glob(f"{name}.*"), _WEIGHTS) if name in AGENTS else name)
+    if not path.is_file():
+        raise ValueError(
+            f"there is no agent {str(name)!r}: give one of {', '.join(AGENTS)}, a checkpoint's path, or module:name"
+        )
+    return agent_with(read_gains(path)) if path.suffix == ".json" else CellAgent(load_checkpoint(path)[0])
+
+
+def _rule_for(rule: str, scenario: Scenario | None) -> Agent:
+    for path in _WEIGHTS.glob(f"{rule}/*.json") if scenario else ():
+        if registered_scenario(path.stem)[0] == scenario:
+            return agent_with(read_gains(path))
+    return agent_with(RULES[rule]())
 
 
 def _imported(module_name: str, name: str) -> Agent:
@@ -47,19 +65,3 @@ def _imported(module_name: str, name: str) -> Agent:
     if not hasattr(agent, "predict"):
         raise ValueError(f"{module_name}:{name} is no agent: it has no `predict`")
     return agent
-
-
-def load_policy(name: str | Path) -> FirePolicy:
-    if name == "hand":
-        return HandPolicy()
-    path = policy_file(next(_WEIGHTS.glob(f"{name}.*"), _WEIGHTS) if name in AGENTS else name)
-    if not path.is_file():
-        raise ValueError(
-            f"there is no agent {str(name)!r}: give one of {', '.join(AGENTS)}, a checkpoint's path, or module:name"
-        )
-    if path.suffix != ".json":
-        return load_checkpoint(path)[0]
-    try:
-        return HandPolicy(Gains(**{name: float(gain) for name, gain in json.loads(path.read_bytes()).items()}))
-    except (AttributeError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} does not hold the hand rule's gains: {error}") from error

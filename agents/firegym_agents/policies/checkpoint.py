@@ -11,7 +11,7 @@ from torch import Tensor
 
 from firegym import CHANNELS
 from firegym.io.files import write_atomically
-from firegym_agents.policies.architecture import Architecture
+from firegym_agents.policies.architecture import ADDED_FIELDS, Architecture
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.versions import FIRE_SET_VERSION, PACKAGE_VERSION
 
@@ -58,7 +58,7 @@ def load_checkpoint(path: Path) -> tuple[LearnedPolicy, dict[str, Any], dict[str
         raise ValueError(f"{path} has format version {metadata['format_version']}; this firegym reads {FORMAT_VERSION}")
     try:
         notes = {name: json.loads(value) for name, value in metadata.items()}
-        policy = LearnedPolicy(Architecture(**notes["architecture"]))
+        policy = LearnedPolicy(Architecture(**ADDED_FIELDS | notes["architecture"]))
         for plane in (*notes.get("planes_read", ()), *policy.planes_read):
             if plane not in CHANNELS:
                 raise ValueError(f"it reads the plane {plane!r}, which the envs do not observe")

@@ -39,6 +39,7 @@ class Percepts(NamedTuple):
     layout: AwakeCells
     senses: Tensor  # (Views, SENSES, M)
     heading: tuple[Tensor, Tensor]  # the push's direction, east and north, each (M, 1)
+    front: tuple[Tensor, ...] = ()  # further numbers, each (M,)
 
     def of(self, sense: str) -> Views:
         return Views(*self.senses[:, SENSES.index(sense)])
@@ -59,24 +60,28 @@ class FirePolicy(nn.Module):
         reach: Cells with fuel are awake within this distance of heat. Sleeping cells forget, and ask for nothing.
         updates: Updates of the NCA in a tick.
         burning_sleep: Cells that burn in earnest, where retardant does little, sleep too.
+        bids: A further channel holds a bid, and only the cells that bid most get what they ask for.
     """
 
-    def __init__(self, nca: NCA, channels: int, reach: int, updates: int, burning_sleep: bool = False) -> None:
+    def __init__(
+        self, nca: NCA, channels: int, reach: int, updates: int, burning_sleep: bool = False, bids: bool = False
+    ) -> None:
         super().__init__()
         if reach < 1 or updates < 1 or reach + updates > MAX_UPDATES:
             raise ValueError(
                 f"reach and updates must be positive and sum to at most {MAX_UPDATES}, got {reach}, {updates}"
             )
         self.nca, self.channels, self.reach, self.updates = nca, channels, reach, updates
-        self.burning_sleep = burning_sleep
+        self.burning_sleep, self.bids = burning_sleep, bids
+        self.first_memory = FIRST_MEMORY + bids
 
     @property
     def planes_read(self) -> tuple[str, ...]:
         """The planes of the observation that it needs."""
         return (*PLANES_AROUND, *(["burned"] if self.burning_sleep else []))
 
-    def update(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
-        """One tick's updates of `cells`, given the parts of `Percepts`."""
+    def update(self, percepts: Percepts, cells: Tensor) -> Tensor:
+        """One tick's updates of `cells`."""
         raise NotImplementedError
 
     def sense(self, name: str, around: Tensor) -> Tensor:
@@ -127,14 +132,19 @@ class FirePolicy(nn.Module):
 
     def forward(self, planes: Sequence[Tensor], before: HiddenState | Tensor | None = None) -> HiddenState:
         """One tick, from the observation's planes and the last tick's hidden state or its grids (B, C, H, W)."""
-        layout, senses, heading = self.perceive(planes)
+        percepts = self.perceive(planes)
+        layout = percepts.layout
         if before is None:
-            cells = senses.new_zeros(len(layout.indices), self.channels)
+            cells = percepts.senses.new_zeros(len(layout.indices), self.channels)
         elif isinstance(before, HiddenState):
             cells = layout.inherit(before.layout, before.cells)
         else:
             cells = layout.take(before)
-        return HiddenState(layout, self.update(layout, cells, senses, heading), cells)
+        return HiddenState(layout, self.update(percepts, cells), cells)
 
-    def action(self, hidden: HiddenState) -> Tensor:
-        return hidden.layout.put(self.share(hidden.cells[:, REQUEST : REQUEST + 1]))[:, 0]
+    def requests(self, layout: AwakeCells, cells: Tensor, slots: Tensor) -> Tensor:
+        """From 0 to 1, as (M,). `slots` (B,) are the full requests that each map's supply fills."""
+        return self.share(cells[:, REQUEST])
+
+    def action(self, hidden: HiddenState, slots: Tensor) -> Tensor:
+        return hidden.layout.put(self.requests(hidden.layout, hidden.cells, slots)[:, None])[:, 0]

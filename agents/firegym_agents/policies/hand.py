@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from firegym_agents.nca import NCA
-from firegym_agents.perception import FILTERS, AwakeCells
-from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, SENSES, FirePolicy, Views
+from firegym_agents.perception import FILTERS
+from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, SENSES, FirePolicy, Percepts, Views
 from firegym_agents.torch_defaults import FLOAT32_CPU
 
 DANGER = FIRST_MEMORY  # the one memory channel
@@ -110,7 +110,7 @@ class HandPolicy(FirePolicy):
     def __init__(self, gains: Gains | None = None) -> None:
         super().__init__(NCA(HandRule(gains or Gains()), FILTERS), channels=_CHANNELS, reach=3, updates=2)
 
-    def update(self, layout: AwakeCells, cells: Tensor, senses: Tensor, heading: tuple[Tensor, Tensor]) -> Tensor:
+    def update(self, percepts: Percepts, cells: Tensor) -> Tensor:
         for _ in range(self.updates):
-            cells = self.nca.update(layout, cells, (), senses, heading=heading)
+            cells = self.nca.update(percepts.layout, cells, (), percepts.senses, heading=percepts.heading)
         return cells.clamp(0, 1)

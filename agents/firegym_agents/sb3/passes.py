@@ -10,7 +10,8 @@ from firegym.backends.threads import available_threads
 from firegym_agents.fused.cells import FoundCells
 from firegym_agents.fused.module import fuse
 from firegym_agents.perception import AwakeCells
-from firegym_agents.policies.fire_policy import REQUEST, RISK, SENSES, FirePolicy, Percepts, Views
+from firegym_agents.policies.fire_policy import RISK, SENSES, FirePolicy, Percepts, Views
+from firegym_agents.policies.front_senses import FRONT_SENSES
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.sb3.critic import FrontCritic
 from firegym_agents.sb3.distribution import Coins
@@ -18,11 +19,11 @@ from firegym_agents.torch_defaults import FLOAT32_CPU
 
 
 def _as_cells(percepts: Percepts) -> tuple[Tensor, ...]:
-    return percepts.senses.flatten(0, 1).T, *percepts.heading
+    return percepts.senses.flatten(0, 1).T, *percepts.heading, *percepts.front
 
 
-def _as_percepts(layout: AwakeCells, senses: Tensor, east: Tensor, north: Tensor) -> Percepts:
-    return Percepts(layout, senses.T.unflatten(0, (len(Views._fields), len(SENSES))), (east, north))
+def _as_percepts(layout: AwakeCells, senses: Tensor, east: Tensor, north: Tensor, *front: Tensor) -> Percepts:
+    return Percepts(layout, senses.T.unflatten(0, (len(Views._fields), len(SENSES))), (east, north), front)
 
 
 def _look(actor: FirePolicy, layout: AwakeCells, observations: Tensor) -> tuple[Tensor, ...]:
@@ -30,8 +31,9 @@ def _look(actor: FirePolicy, layout: AwakeCells, observations: Tensor) -> tuple[
 
 
 def _of_cells(networks: "Networks", layout: AwakeCells, *cells: Tensor, function: Callable[..., Any]) -> Any:
-    senses, east, north, *others = (given.detach() for given in cells)
-    return function(networks, _as_percepts(layout, senses, east, north), *others, settings=networks.settings.unbind())
+    given, sensed = [part.detach() for part in cells], 3 + networks.actor.architecture.front_senses * FRONT_SENSES
+    percepts = _as_percepts(layout, *given[:sensed])
+    return function(networks, percepts, *given[sensed:], settings=networks.settings.unbind())
 
 
 class Networks(nn.Module):
@@ -55,7 +57,7 @@ class Networks(nn.Module):
     ) -> tuple[Tensor, ...]:
         """`function(self, percepts, *cells, settings=...)`. The settings are `NcaPolicy`'s `drops` and `front_cost`."""
         if not (isinstance(percepts.layout, FoundCells) and (fused := fuse(self))):
-            return function(self, percepts, *cells, settings=settings)
+            return function(self, percepts, *cells, settings=percepts.senses.new_tensor(settings))
         self.settings.numpy()[:] = settings
         given = *_as_cells(percepts), *cells
         return fused(_of_cells, percepts.layout, *given, threads=available_threads(), function=function)
@@ -66,7 +68,7 @@ class Networks(nn.Module):
 
     def assess(self, percepts: Percepts, settings: Any) -> tuple[Tensor, ...]:
         """For each cell: its value, the logit of its risk, and its `Coins`. The cells begin the tick blank."""
-        (layout, senses, heading), actor = percepts, self.actor
-        cells = actor.update(layout, layout.blank(actor.channels), senses, heading)
-        coins = Coins.of(layout, actor.share(cells[:, REQUEST]), settings[0])
+        layout, actor = percepts.layout, self.actor
+        cells = actor.update(percepts, layout.blank(actor.channels))
+        coins = Coins.of(layout, actor.requests(layout, cells, settings[0]), settings[0])
         return *self.values(percepts, settings), actor.logit(cells[:, RISK]), *coins

@@ -136,9 +136,10 @@ class NcaPolicy(ActorCriticPolicy):
         self, observation: Any, state: Any = None, episode_start: Any = None, deterministic: bool = False
     ) -> tuple[np.ndarray, Any]:
         """As SB3's own, but for maps of any size."""
-        requests = CellAgent(self.actor).predict(observation)[0]
+        remembered = state if self.actor.bids else None  # only the supply's gauge needs it
+        requests, after = CellAgent(self.actor).predict(observation, remembered, episode_start)
         if deterministic:
-            return requests, state
+            return requests, after if self.actor.bids else state
         batch = torch.tensor(np.reshape(observation, (-1, *np.shape(observation)[-3:])), device=self.device)
         with torch.no_grad():
             return self._predict(batch).cpu().numpy().reshape(requests.shape), state

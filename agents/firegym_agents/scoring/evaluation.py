@@ -1,9 +1,9 @@
 """Play numbered fires, which no seed gives, so that every agent meets the same ones and none has trained on them."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Sequence, Sized
 from contextlib import closing
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -13,33 +13,17 @@ from numpy.typing import ArrayLike
 from firegym.backends.threads import available_threads, for_each
 from firegym.checks import check_number
 from firegym.scenario import check_unwrapped, registered_scenario, registered_spec
-from firegym_agents.fused.module import fuse
-from firegym_agents.policies.agent import Agent, CellAgent, UniformAgent
+from firegym_agents.policies.agent import Agent, CellAgent, CompiledAgent, UniformAgent
 from firegym_agents.policies.fire_policy import FirePolicy
-from firegym_agents.policies.fused_tick import FusedTick
+from firegym_agents.policies.rules import RuleAgent
+from firegym_agents.scoring.episodes import play_numbered
+from firegym_agents.scoring.outcomes import Outcomes
 
 # The benchmark's fires are numbered from 0. Choices between models are made on those from here on.
 FIRST_VALIDATION_FIRE = 2**32
 _CELLS_AT_ONCE = 2**16
 
 Actor = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from a batch's observations, and which of its fires go on
-
-
-class Outcomes(NamedTuple):
-    """One number for each fire."""
-
-    cost: np.ndarray  # minus the episode's return, plus `aftermath`
-    contained: np.ndarray
-    burned: np.ndarray  # cells, at the episode's end
-    retardant: np.ndarray  # cells' worth
-    escaped: np.ndarray  # within the episode
-    length: np.ndarray  # steps
-    aftermath: np.ndarray  # what a fire that is alive at the time limit goes on to cost unattended
-
-    @classmethod
-    def of(cls, returns: np.ndarray, info: Mapping[str, Any], length: np.ndarray, aftermath: np.ndarray) -> "Outcomes":
-        shown = {name: np.asarray(info[name]) for name in cls._fields if name in info}
-        return cls(cost=aftermath - returns, length=length, aftermath=aftermath, **shown)
 
 
 def fire_numbers(fires: int | Sequence[int]) -> list[int]:
@@ -67,16 +51,18 @@ def evaluate(
     """
     if not hasattr(agent, "predict"):
         raise ValueError(f"the agent must be an object with `predict` (`load` takes a name or a path), got {agent!r}")
-    numbers, fused = fire_numbers(fires), fuse(agent.policy) if type(agent) is CellAgent else None
-    if fused and not registered_spec(env_id).additional_wrappers:
-        tick, weights = fused.made(FusedTick), fused.weights()[None]
-        return _play_all(lambda _: _fused(tick, weights), True, numbers, env_id, on_progress, arguments)
-    in_threads = type(agent) is UniformAgent  # of no other agent is it known that this is safe
-    return _play_all(lambda _: _through_predict(agent), in_threads, numbers, env_id, on_progress, arguments)
+    own: Any = type(agent) in (CellAgent, RuleAgent) and agent
+    numbers, compiled = fire_numbers(fires), own and own.compiled()
+    if compiled and not registered_spec(env_id).additional_wrappers:
+        tick, weights = compiled
+        return Outcomes(
+            *(rows[0] for rows in play_numbered(tick, weights[None], env_id, numbers, arguments, on_progress))
+        )
+    return _play_all(agent, numbers, env_id, on_progress, arguments)
 
 
 def evaluate_population(
-    policy: FirePolicy,
+    policy: FirePolicy | CompiledAgent,
     weights: ArrayLike,
     env_id: str = "FireLine-v0",
     fires: int | Sequence[int] = 8,
@@ -84,32 +70,15 @@ def evaluate_population(
 ) -> Outcomes:
     """Play the same fires with each row of `weights` in place of the policy's own. Outcomes are (rows, fires).
 
-    A row lists the parameters as `torch.nn.utils.parameters_to_vector` does.
+    A row lists the parameters as `torch.nn.utils.parameters_to_vector` does, or a hand rule's gains in their order.
     """
     check_unwrapped(env_id)
-    if not (fused := fuse(policy)):
+    if not (compiled := (policy if isinstance(policy, CompiledAgent) else CellAgent(policy)).compiled()):
         raise ValueError("a population needs a policy that can be fused: one of firegym's own, in float32 on a CPU")
-    rows, numbers, tick = np.array(weights, np.float32), fire_numbers(fires), fused.made(FusedTick)
-    if rows.ndim != 2 or rows.shape[1] != len(fused.weights()) or not len(rows) or not np.isfinite(rows).all():
-        raise ValueError(f"weights must be finite, of shape (members, {len(fused.weights())}), got {rows.shape}")
-
-    def actor(episodes: range) -> Actor:
-        return _fused(tick, rows[np.array(episodes) // len(numbers)])
-
-    outcomes = _play_all(actor, True, numbers * len(rows), env_id, None, arguments)
-    return Outcomes(*(outcome.reshape(len(rows), -1) for outcome in outcomes))
-
-
-def _fused(tick: FusedTick, weights: np.ndarray) -> Actor:
-    state = None
-
-    def act(observations: np.ndarray, running: np.ndarray) -> np.ndarray:
-        nonlocal state
-        actions, state = tick(observations, state, weights, running.nonzero()[0])
-        actions[~running] = 0
-        return actions
-
-    return act
+    (tick, own), rows = compiled, np.array(weights, np.float32, order="C")
+    if rows.ndim != 2 or rows.shape[1] != len(own) or not len(rows) or not np.isfinite(rows).all():
+        raise ValueError(f"weights must be finite, of shape (members, {len(own)}), got {rows.shape}")
+    return play_numbered(tick, rows, env_id, fire_numbers(fires), arguments)
 
 
 def _through_predict(agent: Agent) -> Actor:
@@ -118,7 +87,7 @@ def _through_predict(agent: Agent) -> Actor:
     def act(observations: np.ndarray, running: np.ndarray) -> np.ndarray:
         nonlocal state, first
         # Other agents may keep or alter what they see.
-        seen = observations if type(agent) in (CellAgent, UniformAgent) else observations.copy()
+        seen = observations if type(agent) in (CellAgent, RuleAgent, UniformAgent) else observations.copy()
         answer, first = agent.predict(seen, state, np.full(len(seen), first), deterministic=True), False
         if not (isinstance(answer, tuple | list) and len(answer) == 2):
             raise ValueError(f"`predict` must return the pair (action, state), got {type(answer).__name__}")
@@ -129,17 +98,16 @@ def _through_predict(agent: Agent) -> Actor:
 
 
 def _play_all(
-    actor: Callable[[range], Actor],
-    in_threads: bool,
+    agent: Agent,
     numbers: list[int],
     env_id: str,
     on_progress: Callable[[int], object] | None,
     arguments: dict[str, Any],
 ) -> Outcomes:
-    """`actor` is told which of the episodes it is to play."""
     scenario, _ = registered_scenario(env_id, **arguments)
     wrapped = bool(registered_spec(env_id).additional_wrappers)
-    threads = available_threads() if in_threads and not wrapped else 1
+    # Of no other agent is it known that threads are safe.
+    threads = available_threads() if type(agent) is UniformAgent and not wrapped else 1
     at_once = 1 if wrapped else max(min(_CELLS_AT_ONCE // math.prod(scenario.shape), -(-len(numbers) // threads)), 1)
     native: dict[str, Any] = {
         "autoreset_mode": AutoresetMode.DISABLED,
@@ -155,7 +123,7 @@ def _play_all(
         else:
             envs = gym.make_vec(env_id, len(episodes), **native | arguments)
         with closing(envs):
-            outcomes = _play(actor(episodes), envs, numbers[start : episodes.stop])
+            outcomes = _play(_through_predict(agent), envs, numbers[start : episodes.stop])
         if on_progress:
             on_progress(len(episodes))
         return outcomes

@@ -9,6 +9,7 @@ from firegym import CHANNELS, functional
 from firegym_agents.one_thread import one_torch_thread
 from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.fire_policy import RISK
+from firegym_agents.policies.supply import slots_of
 from firegym_agents.training.rollout import would_burn
 
 _TICKS, _CHECK_EVERY = 48, 8
@@ -48,7 +49,7 @@ def forecast_quality(
             scores.append(risk[unlit & near])
             truths.append(would_burn(now, horizon)[unlit & near])
         warned = (warned + 1) * (risk > 0.5)
-        after, _ = functional.step(now, policy.action(hidden))
+        after, _ = functional.step(now, policy.action(hidden, slots_of(now.supply, now.dose_rate)))
         if tick >= horizon:  # before that, warnings have had no time to run
             leads.append(warned[unlit & (after.burned > 0)])
         dose = (after.retardant - now.retardant).relu()

@@ -3,7 +3,7 @@
 import math
 import operator
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -42,20 +42,23 @@ class _Lesson(NamedTuple):
 class Trainer:
     """Computes gradients. Iteration n's fires follow from the seed and n alone, however the work is shared."""
 
-    def __init__(self, config: TrainConfig, scenario: Scenario, policy: LearnedPolicy, processes: Processes) -> None:
-        self.config, self.scenario, self.policy, self.processes = config, scenario, policy, processes
+    def __init__(
+        self, config: TrainConfig, scenarios: Sequence[Scenario], policy: LearnedPolicy, processes: Processes
+    ) -> None:
+        self.config, self.scenarios, self.policy, self.processes = config, scenarios, policy, processes
         if config.batch % processes.count:
             raise ValueError(f"a batch of {config.batch} cannot be shared equally by {processes.count} processes")
-        EpisodeSampler(scenario).check_count(config.batch)
+        EpisodeSampler(scenarios[0]).check_count(config.batch)
         self._next: _Lesson | None = None
         self.player, self._histories = Player(policy), threading.local()
+        whole_ticks = all(scenario.whole_ticks for scenario in scenarios)
         if processes.device.type != "cpu":
-            self.player = Player(policy, True, scenario.whole_ticks)
-        if processes.device.type == "cuda" and scenario.whole_ticks and config.iterations >= _WORTH_COMPILING:
+            self.player = Player(policy, True, whole_ticks)
+        if processes.device.type == "cuda" and whole_ticks and config.iterations >= _WORTH_COMPILING:
             self.player = self.player.compiled()
 
     def _loss_sums(self, rollout: Rollout) -> Tensor:
-        return torch.stack(losses_of(rollout, self.config.loss, harm_in(self.scenario))).sum(1)
+        return torch.stack(losses_of(rollout, self.config.loss, harm_in(self.scenarios[0]))).sum(1)
 
     def in_torch(self, state: functional.State, plan: Plan, forecast_at: Tensor) -> Tensor:
         """The gradient of the fires' summed loss as one vector, followed by the sum of each of their `Losses`."""
@@ -81,19 +84,17 @@ class Trainer:
     def _lesson(self, iteration: int, threads: int = 1) -> _Lesson:
         config, chance = self.config, np.random.default_rng([self.config.seed, iteration])
         seeds = chance.integers(2**63, size=config.batch)
-        grown = self.scenario.head_start * min(0.5 + 0.5 * iteration / config.curriculum, 1)
+        whole = self.scenarios[iteration % len(self.scenarios)]
+        grown = whole.head_start * min((1 + 5 * iteration / config.curriculum) / 6, 1)
         head_starts = (grown * chance.uniform(*_HEAD_STARTS, config.batch)).astype(int)
         ticks = math.ceil(config.ticks * min(0.5 + 0.25 * iteration / config.curriculum, 1))
         plan = Plan(ticks, config.feedback, config.forecast_ticks if config.loss.forecast else 0)
-        forecast_at, supply = int(chance.integers(ticks)), self.scenario.supply
-        if config.scarce_share and iteration >= config.curriculum and chance.random() < config.scarce_share:
-            head_starts = (head_starts * chance.uniform(1, 2)).astype(int)
-            supply /= chance.uniform(1, 2)
+        forecast_at = int(chance.integers(ticks))
         mine = slice(self.processes.rank, None, self.processes.count)
         seeds, head_starts = seeds[mine], head_starts[mine]
 
         def started(head_start: int) -> Fires:
-            scenario = replace(self.scenario, head_start=head_start, supply=supply)
+            scenario = replace(whole, head_start=head_start)
             generators = [*map(np.random.default_rng, seeds[head_starts == head_start].tolist())]
             return EpisodeSampler(scenario, threads=threads).reset(generators)
 

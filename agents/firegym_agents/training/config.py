@@ -1,48 +1,57 @@
 """The trainer's configuration, which is also its command line."""
 
-from dataclasses import dataclass, field, is_dataclass, replace
+from dataclasses import asdict, dataclass, field, is_dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import tyro
 
 from firegym_agents.bounds import check_field
 from firegym_agents.options import ScenarioOptions
-from firegym_agents.policies.architecture import Architecture
+from firegym_agents.policies.architecture import ADDED_FIELDS, Architecture
+from firegym_agents.training.evolution_settings import EvolutionSettings
 from firegym_agents.training.ppo_settings import PpoSettings
 
-# Of the other fields of `TrainConfig`, `ppo` is for PPO and the rest are for gradients.
-_FOR_BOTH = {"method", "scenario", "seed", "device", "validation_fires", "out", "resume"}
+if TYPE_CHECKING:
+    from firegym import Scenario
+
+# The fields of `TrainConfig` that each method uses besides these. All the rest are for gradients.
+_FOR_ALL = {"method", "scenario", "seed", "device", "validation_fires", "out", "resume"}
+_OWN = {"evolution": {"evolution", "also"}, "ppo": {"ppo"}}
 # Fields that a run of 0.1.0 lacks, with the values that it was trained with.
-_ADDED: dict[str, dict[str, Any]] = {"scenario": {"tick_minutes": None}, "ppo": {"alive": 0.0}}
+_ADDED: dict[str, Any] = {
+    "also": [],
+    "loss": {"front": 0.0},
+    "scenario": {"tick_minutes": None},
+    "network": ADDED_FIELDS,
+    "evolution": asdict(EvolutionSettings()),
+    "ppo": {"alive": 0.0, "network": ADDED_FIELDS},
+}
+_DROPPED = {"scarce_share", "stray_line", "flicker", "future_ticks"}  # that it has, and that no trainer reads
 
 
 @dataclass(frozen=True)
 class LossWeights:
-    """The loss of a fire is the logarithm of its training cost, plus the terms that shape the cells' state."""
+    """The loss of a fire is the logarithm of its training cost, plus the error of its forecast."""
 
     boundary: float = 1.0
     """Multiplies the env's cost of fire that reaches the boundary."""
     burned: float = 1.0
     """Multiplies the env's cost of the value burned."""
-    stray_line: float = 0.5
-    """The extra cost of retardant dropped where the policy's own risk is low, as a multiple of its usual cost."""
-    flicker: float = 0.1
-    """The mean squared change of a hidden channel in a tick."""
-    forecast: float = 0.3
+    front: float = 0.2
+    """The cost in each tick of a cell of open front that moves one cell a tick, at the default reward weights."""
+    alive: float = 0.05
+    """The cost of each cell's worth of heat that is left when the rollout ends, at the same weights."""
+    forecast: float = 0.1
     """The cross-entropy of the risk channel against where the fire would go."""
-    alive: float = 0.4
-    """The cost of each cell's worth of heat that is left when the rollout ends, at the default reward weights."""
-    future_ticks: float = 5.0
-    """A fire that is left when the rollout ends is charged its last tick's burning this many times more."""
 
 
 @dataclass(frozen=True)
 class TrainConfig:
-    """Train an NCA, by backpropagating through the fire or with PPO."""
+    """Train an NCA, by backpropagating through the fire, by evolution strategies or with PPO."""
 
-    method: Literal["gradient", "ppo"] = "gradient"
-    """The options that follow `resume` are for gradients, and those under ppo are for PPO."""
+    method: Literal["gradient", "evolution", "ppo"] = "gradient"
+    """The options that follow `also` are for gradients. The other two methods have their own."""
     scenario: tyro.conf.OmitArgPrefixes[ScenarioOptions] = field(default_factory=ScenarioOptions)
     seed: int = 0
     device: str = "auto"
@@ -54,18 +63,18 @@ class TrainConfig:
     resume: Path | None = None
     """The folder of a run to continue, with the configuration that it was started with. --env and the scenario's
     files may be named again."""
-    iterations: int = 500
+    also: tuple[str, ...] = ()
+    """Further scenarios to train on in equal shares, by gradients or evolution. An id may be repeated."""
+    iterations: int = 1000
     """Gradient steps."""
-    batch: int = 8
+    batch: int = 24
     """Fires in each gradient step, over all processes."""
     ticks: int = 64
     """How long each fire is played and backpropagated through."""
-    rate: float = 0.01
+    rate: float = 0.002
     """The peak learning rate."""
-    curriculum: int = 150
-    """Iterations over which the head start grows from half its length. The rollout takes twice as many to do so."""
-    scarce_share: float = 0.0
-    """The share of iterations, after the curriculum, with up to twice the head start and half the supply."""
+    curriculum: int = 300
+    """Iterations over which the head start grows from a sixth. The rollout grows from half, in twice as many."""
     feedback: float = 0.5
     """The share of the gradient that flows back through the observation. All of it makes training chaotic."""
     forecast_ticks: int = 12
@@ -74,13 +83,17 @@ class TrainConfig:
     """Iterations between checkpoints."""
     network: Architecture = field(default_factory=Architecture)
     loss: LossWeights = field(default_factory=LossWeights)
+    evolution: EvolutionSettings = field(default_factory=EvolutionSettings)
     ppo: PpoSettings = field(default_factory=PpoSettings)
 
     def __post_init__(self) -> None:
         for name in ("out", "resume"):
             object.__setattr__(self, name, (folder := getattr(self, name)) and Path(folder))
-        if self.method not in ("gradient", "ppo"):
-            raise ValueError(f"method must be 'gradient' or 'ppo', got {self.method!r}")
+        if self.method not in ("gradient", "evolution", "ppo"):
+            raise ValueError(f"method must be 'gradient', 'evolution' or 'ppo', got {self.method!r}")
+        if not isinstance(self.also, tuple | list):
+            raise ValueError(f"also must be a list of scenarios' ids, got {self.also!r}")
+        object.__setattr__(self, "also", tuple(self.also))
         if not isinstance(self.scenario, ScenarioOptions):
             raise ValueError(f"scenario must be a ScenarioOptions, which takes an id as env, got {self.scenario!r}")
         for name in ("iterations", "batch", "ticks", "curriculum", "interval"):
@@ -89,22 +102,38 @@ class TrainConfig:
         check_field(self, "validation_fires", 0, 10**6, whole=True)
         check_field(self, "seed", 0, 2**32 - 1, whole=True)
         check_field(self, "rate", 1e-9, 1)
-        check_field(self, "scarce_share", 0, 1)
         check_field(self, "feedback", 0, 1)
         for name in vars(self.loss):
             check_field(self.loss, name, 0, 1e9, prefix="the loss weight ")
 
     def unused_options(self) -> list[str]:
-        """The fields that were changed from their defaults, but belong to the other method."""
+        """The fields that were changed from their defaults, but belong to another method."""
         defaults = vars(TrainConfig())
-        changed = [name for name in defaults if name not in _FOR_BOTH and getattr(self, name) != defaults[name]]
-        return [name for name in changed if (name == "ppo") != (self.method == "ppo")]
+        used = _FOR_ALL | _OWN.get(self.method, defaults.keys() - _OWN.keys())
+        return [name for name in defaults if name not in used and getattr(self, name) != defaults[name]]
+
+    def scenarios(self) -> "list[tuple[Scenario, float]]":
+        """Those that are trained on, each with its time limit."""
+        from firegym.scenario import check_unwrapped
+
+        found = self.scenario.with_others(self.also)
+        for env_id, (scenario, _) in zip((self.scenario.env, *self.also), found, strict=True):
+            check_unwrapped(env_id)
+            if scenario.shape != found[0][0].shape:
+                raise ValueError(f"the maps of {env_id} differ in size from those of {self.scenario.env}: give --size")
+        return found
 
 
 def stored_config(stored: dict[str, Any]) -> TrainConfig:
     """That in a checkpoint's notes."""
-    filled = {part: fields | stored[part] for part, fields in _ADDED.items() if part in stored}
-    return _restored(TrainConfig(), stored | filled)
+    config = _restored(TrainConfig(), _filled(stored, _ADDED))
+    # No module that a stored file names is imported, so such an id must already be registered.
+    return replace(config, also=tuple(env_id.rpartition(":")[2] for env_id in config.also))
+
+
+def _filled(stored: dict[str, Any], added: dict[str, Any]) -> dict[str, Any]:
+    nested = {name: _filled(stored[name], it) for name, it in added.items() if isinstance(it, dict) and name in stored}
+    return added | {name: it for name, it in stored.items() if name not in _DROPPED} | nested
 
 
 def _restored(defaults: Any, stored: dict[str, Any]) -> Any:

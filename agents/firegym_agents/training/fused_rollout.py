@@ -30,11 +30,12 @@ from firegym_agents.fused.schedule import KEPT_CELLS, KEPT_MAPS
 from firegym_agents.fused.symbols import WEIGHTS
 from firegym_agents.policies.fire_policy import PLANES_AROUND, RISK
 from firegym_agents.policies.learned import LearnedPolicy
+from firegym_agents.policies.supply import slots_of
 from firegym_agents.training.rollout import OF_THE_CELLS, OF_THE_FIRE, Plan, Rollout, decide, forecast_errors
 
 # The arrays of `decide`.
-_BEFORE, _FIRST_PLANE = FIRST_ARGUMENT, FIRST_ARGUMENT + 1
-_ACTION, _CELLS, _MEANS, _ARRAYS = (_FIRST_PLANE + len(PLANES_AROUND) + n for n in range(4))
+_BEFORE, _SLOTS, _FIRST_PLANE = range(FIRST_ARGUMENT, FIRST_ARGUMENT + 3)
+_ACTION, _CELLS, _SUMS, _ARRAYS = (_FIRST_PLANE + len(PLANES_AROUND) + n for n in range(4))
 _PLANES, _NOTED = (np.array([SLOTS[name] for name in names]) for names in (PLANES_AROUND, OF_THE_FIRE))
 _HEAT_LEFT, _SERIES = SLOTS["heat_left"], len(OF_THE_FIRE) + len(OF_THE_CELLS)
 _CELL_TICKS_A_CALL = 2**23  # between chances to stop
@@ -54,7 +55,9 @@ def _find(fires: Fires, sizes: Sizes) -> np.ndarray:
 
 @compiled
 def _enter_lasting(table: np.ndarray, weights: np.ndarray, fires: Fires, action: np.ndarray) -> None:
+    """The slots follow the weights."""
     enter(table, WEIGHTS, weights.ctypes.data, 1)
+    enter(table, _SLOTS, weights[-1:].ctypes.data, 1)
     enter(table, _ACTION, action.ctypes.data, 0)
     for n in range(len(_PLANES)):
         enter(table, _FIRST_PLANE + n, fires.planes[0, _PLANES[n]].ctypes.data, 0)
@@ -62,16 +65,16 @@ def _enter_lasting(table: np.ndarray, weights: np.ndarray, fires: Fires, action:
 
 @compiled
 def _of_a_tick(table: np.ndarray, sizes: Sizes, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """New memory for all that the way back needs, and the parts of it that are the cells before and the means."""
+    """New memory for all that the way back needs, and the parts of it that are the cells before and the sums."""
     channels, kept_cells, kept_maps = sizes[:3]
-    means = BLOCK + (channels + kept_cells) * count + BLOCK
-    memory = np.empty(means + len(OF_THE_CELLS) + kept_maps, np.float32)
-    memory[: BLOCK + channels * count] = memory[means - BLOCK :] = 0
+    sums = BLOCK + (channels + kept_cells) * count + BLOCK
+    memory = np.empty(sums + len(OF_THE_CELLS) + kept_maps, np.float32)
+    memory[: BLOCK + channels * count] = memory[sums - BLOCK :] = 0
     enter(table, _BEFORE, memory[BLOCK:].ctypes.data, count)
     enter(table, KEPT_CELLS, memory[BLOCK + channels * count :].ctypes.data, count)
-    enter(table, _MEANS, memory[means:].ctypes.data, 1)
-    enter(table, KEPT_MAPS, memory[means + len(OF_THE_CELLS) :].ctypes.data, 1)
-    return memory, memory[BLOCK : BLOCK + channels * count].reshape(channels, count), memory[means:]
+    enter(table, _SUMS, memory[sums:].ctypes.data, 1)
+    enter(table, KEPT_MAPS, memory[sums + len(OF_THE_CELLS) :].ctypes.data, 1)
+    return memory, memory[BLOCK : BLOCK + channels * count].reshape(channels, count), memory[sums:]
 
 
 def _play(
@@ -86,7 +89,7 @@ def _play(
     for tick in range(len(series)):
         index = _find(fires, sizes)
         count = index.shape[1] - BLOCK
-        kept, before, means = _of_a_tick(table, sizes, count)
+        kept, before, sums = _of_a_tick(table, sizes, count)
         carry(squares, cells, 0, index[OWN_SQUARE, :count], before, 0)
         squares, cells = index[OWN_SQUARE, :count], np.empty_like(before)
         enter(table, _CELLS, cells.ctypes.data, count)
@@ -96,7 +99,7 @@ def _play(
         _tick(fires, 0, action, past)
         push(past, action)
         for n in range(_SERIES):
-            series[tick, n] = fires.numbers[0, _NOTED[n]] if n < len(_NOTED) else means[n - len(_NOTED)]
+            series[tick, n] = fires.numbers[0, _NOTED[n]] if n < len(_NOTED) else sums[n - len(_NOTED)]
         if fires.numbers[0, _HEAT_LEFT] == 0:
             return tick + 1, squares, cells
     return len(series), squares, cells
@@ -127,13 +130,13 @@ def _rewind(
         count = index.shape[1] - BLOCK
         kept = _of_a_tick(table, sizes, count)[0]
         pop(past, kept)
-        _, to_before, to_means = _of_a_tick(gradients, sizes, count)
+        _, to_before, to_sums = _of_a_tick(gradients, sizes, count)
         to_cells = np.zeros_like(to_before)
         carry(squares, to_later, 0, index[OWN_SQUARE, :count], to_cells, 0)
         for cell in range(len(to_risk) if tick == len(series) - 1 else 0):
             to_cells[RISK, cell] += to_risk[cell]
         for n in range(len(_NOTED), _SERIES):
-            to_means[n - len(_NOTED)] = series[tick, n]
+            to_sums[n - len(_NOTED)] = series[tick, n]
         enter(gradients, _CELLS, to_cells.ctypes.data, count)
         _emitted(0, 0, count, index, table)
         keep_alive((kept, to_cells))
@@ -147,7 +150,7 @@ class FusedPlayer:
     def __init__(self, policy: LearnedPolicy, fused: Fused, plan: Plan, histories: threading.local) -> None:
         """`histories` holds each thread's memory from one iteration to the next."""
         self.policy, self.weights, self.plan, self.histories = policy, fused.weights(), plan, histories
-        shapes = [(0, policy.channels), *[(1, 0, 0)] * len(PLANES_AROUND)]
+        shapes = [(0, policy.channels), (), *[(1, 0, 0)] * len(PLANES_AROUND)]
         program = fused.program(decide, shapes, feedback=plan.feedback)
         kept = program.channels[KEPT_CELLS], program.channels[KEPT_MAPS]
         self.sizes: Sizes = policy.channels, *kept, policy.reach, policy.asleep_from
@@ -156,13 +159,15 @@ class FusedPlayer:
 
     def gradient(self, start: Fires, row: int, forecast_at: int, loss_of: Callable[[Rollout], Tensor]) -> np.ndarray:
         """Of the first number that `loss_of` gives, followed by them all. `start` is not changed."""
+        slots = slots_of(start.field("supply")[row], start.field("dose_rate")[row])
+        weights = np.append(self.weights, np.float32(slots))
         plan, series = self.plan, np.zeros((self.plan.ticks, _SERIES), np.float32)
         every = max(_CELL_TICKS_A_CALL // start.planes[0, 0].size, 1)
         cuts = sorted({*range(0, plan.ticks, every), forecast_at, forecast_at + 1, plan.ticks})
         past = getattr(self.histories, "past", None) or History.allocate(_FIRST_HISTORY)
         while True:
             fires, past.top[0] = start.select([row]), 0
-            played, risk, truth = self._forward(fires, past, series, cuts, forecast_at)
+            played, risk, truth = self._forward(fires, past, weights, series, cuts, forecast_at)
             if not past.overflowed:
                 break
             past = History.allocate(past.top[0] * 3 // 2)
@@ -177,17 +182,17 @@ class FusedPlayer:
         later = self._no_cells()
         for first, end in reversed(played):
             given = owed, to_weights, to_risk if first == forecast_at else to_risk[:0], *later
-            later = self._call(self.rewind, fires, past, to_series[first:end], *given)
+            later = self._call(self.rewind, fires, past, weights, to_series[first:end], *given)
         return np.concatenate([to_weights, losses.detach().numpy()])
 
     def _forward(
-        self, fires: Fires, past: History, series: np.ndarray, cuts: list[int], forecast_at: int
+        self, fires: Fires, past: History, weights: np.ndarray, series: np.ndarray, cuts: list[int], forecast_at: int
     ) -> tuple[list[tuple[int, int]], np.ndarray, np.ndarray]:
         """Return the stretches of ticks that were played, and the awake cells' risk and its truth."""
         played, last, risk, truth = [], self._no_cells(), np.zeros(0, np.float32), np.zeros(0, bool)
         for first, end in pairwise(cuts):
             unattended = fires.select([0]) if first == forecast_at and self.plan.forecast_ticks else None
-            ticks, *last = self._call(self.play, fires, past, series[first:end], *last)
+            ticks, *last = self._call(self.play, fires, past, weights, series[first:end], *last)
             played.append((first, first + ticks))
             if unattended:
                 leave_alone(unattended, self.plan.forecast_ticks)
@@ -199,7 +204,7 @@ class FusedPlayer:
     def _no_cells(self) -> Any:
         return np.zeros(0, np.int32), np.zeros((self.policy.channels, 0), np.float32)
 
-    def _call(self, function: Any, fires: Fires, past: History, *others: Any) -> Any:
+    def _call(self, function: Any, fires: Fires, past: History, weights: np.ndarray, *others: Any) -> Any:
         if self.stopped.is_set():
             raise CancelledError
-        return function(tuple(fires), tuple(past), self.weights, self.sizes, *others)
+        return function(tuple(fires), tuple(past), weights, self.sizes, *others)

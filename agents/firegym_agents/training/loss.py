@@ -8,6 +8,9 @@ from firegym import Scenario
 from firegym_agents.training.config import LossWeights
 from firegym_agents.training.rollout import Rollout
 
+# While the price is above zero, lowering all bids changes nothing, so a policy would never learn that less will do.
+_OVERBID = 0.02  # the share by which each unit of the price makes retardant dearer
+
 
 class Losses(NamedTuple):
     """One number for each fire. All but `total` are unweighted."""
@@ -16,8 +19,7 @@ class Losses(NamedTuple):
     boundary: Tensor
     burned: Tensor
     retardant: Tensor
-    stray_line: Tensor
-    flicker: Tensor
+    front: Tensor
     forecast: Tensor
     alive: Tensor
     ticks: Tensor  # that the fire was played for
@@ -29,14 +31,15 @@ def harm_in(scenario: Scenario) -> float:
 
 
 def losses_of(rollout: Rollout, weights: LossWeights, harm: float) -> Losses:
-    _, last_burned, dropped, heat, strayed, _, awake = rollout.series
-    boundary, burned, retardant, _, _, flickers, _ = rollout.series.sum(2)
-    stray_line, flicker, alive = (strayed * dropped).sum(1), flickers / heat.shape[1], heat[:, -1]
+    _, _, dropped, heat, price, _, awake = rollout.series
+    (boundary, burned, retardant, _, _, front, _), alive = rollout.series.sum(2), heat[:, -1]
+    overbid = _OVERBID * (dropped.detach() * price).sum(1)
     # Within a rollout, slowing a fire scores almost as well as ending it, so what is left must be charged too.
-    future = weights.alive * harm * alive + weights.future_ticks * last_burned[:, -1]
-    cost = weights.boundary * boundary + weights.burned * burned + retardant + weights.stray_line * stray_line + future
+    future = harm * (weights.front * front + weights.alive * alive)
+    cost = weights.boundary * boundary + weights.burned * burned + retardant + overbid + future
     # The logarithm keeps the few hopeless fires from drowning the rest.
     # Dividing by the harm makes the loss the same in whatever unit the reward is.
-    total = (cost / (harm or 1)).log1p() + weights.flicker * flicker + weights.forecast * rollout.forecast
-    ticks = (awake > 0).sum(1).to(total.dtype)
-    return Losses(total, boundary, burned, retardant, stray_line, flicker, rollout.forecast, alive, ticks)
+    total = (cost / (harm or 1)).log1p() + weights.forecast * rollout.forecast
+    return Losses(
+        total, boundary, burned, retardant, front, rollout.forecast, alive, (awake > 0).sum(1).to(total.dtype)
+    )

@@ -41,7 +41,9 @@ class PpoSettings:
     """The charge a tick for a cell beside flames, in burned cells. Without it, a fire's slow back is left to burn."""
     interval: int = 100
     """Rollouts between checkpoints."""
-    network: Architecture = field(default_factory=lambda: Architecture(reach=2, burning_sleep=True, remember=False))
+    network: Architecture = field(
+        default_factory=lambda: Architecture(hidden=6, burning_sleep=True, bids=False, front_senses=False)
+    )
 
     def __post_init__(self) -> None:
         for name, least in (("steps", 1), ("envs", 2), ("rollout", 2), ("epochs", 1), ("horizon", 2), ("interval", 1)):

@@ -28,8 +28,11 @@ def resumed_config(folder: Path, asked: TrainConfig) -> TrainConfig:
         stored = stored_config(notes["config"])
     except (AttributeError, TypeError, ValueError) as error:
         raise ValueError(f"{path} has a configuration that this firegym cannot continue: {error}") from error
-    is_ppo = stored.method == "ppo"
-    trained = notes["env_steps"] >= stored.ppo.steps if is_ppo else notes["iteration"] >= stored.iterations
+    trained = {
+        "gradient": notes["iteration"] >= stored.iterations,
+        "evolution": notes["iteration"] >= stored.evolution.generations + bool(stored.evolution.teacher),
+        "ppo": notes["env_steps"] >= stored.ppo.steps,
+    }[stored.method]
     if trained and (not notes["history"] or (folder / CURVE_FILE).exists()):  # the curve is written last
         raise ValueError(f"the run in {folder} has finished, so there is nothing to resume")
     if stored.ppo.credit == "map":  # a stored run may hold a weight that it does not use, and that `nca_ppo` refuses

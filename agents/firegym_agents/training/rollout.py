@@ -1,7 +1,7 @@
 """Play fires under the policy in plain torch, and keep what the loss is made of. It takes any policy, on any device."""
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import torch
@@ -12,14 +12,17 @@ from torch.utils.checkpoint import checkpoint
 from firegym import functional
 from firegym.backends.torch.compiler import compiled_if_possible
 from firegym.functional import State
-from firegym_agents.perception import AwakeCells, MaskedCells
-from firegym_agents.policies.fire_policy import FIRST_MEMORY, PLANES_AROUND, REQUEST, RISK, HiddenState
+from firegym.physics.rule import FULL_LINE
+from firegym_agents.perception import CENTRE, AwakeCells, MaskedCells
+from firegym_agents.policies.fire_policy import PLANES_AROUND, RISK, HiddenState
+from firegym_agents.policies.front_senses import front_motion
 from firegym_agents.policies.learned import LearnedPolicy
+from firegym_agents.policies.supply import slots_of
 
 _LONGEST_STORED = 80  # ticks; the backward pass of a longer rollout recomputes each tick instead of storing it
-_FEEDBACK_PLANES = ("heat", "ember", "retardant")
+_FEEDBACK_PLANES = ("fuel", "heat", "ember", "retardant")
 OF_THE_FIRE = ("boundary_cost", "burned_cost", "retardant_cost", "heat_left")
-OF_THE_CELLS = ("strayed", "flicker", "awake")
+OF_THE_CELLS = ("price", "front", "awake")
 
 
 class Plan(NamedTuple):
@@ -35,22 +38,30 @@ class Rollout(NamedTuple):
     forecast: Tensor  # each fire's error
 
 
+def open_front(around: Mapping[str, Tensor]) -> Tensor:
+    """For each cell, how far flames press on it with no line in their way, times their speed in cells a tick."""
+    heat, ember, retardant = around["heat"], around["ember"][CENTRE], around["retardant"][CENTRE]
+    near = heat[1] + heat[3] + heat[CENTRE] + heat[5] + heat[7]
+    unlit, unlined = (1.5 - 2.5 * ember).clamp(0, 1), (1 - retardant * (1 / FULL_LINE)).relu().square()
+    return near / (near + 0.1) * unlit * unlined * front_motion(around).speed.detach()
+
+
 def decide(
-    policy: LearnedPolicy, layout: AwakeCells, before: Tensor, *planes: Tensor, feedback: float
+    policy: LearnedPolicy, layout: AwakeCells, before: Tensor, slots: Tensor, *planes: Tensor, feedback: float
 ) -> tuple[Tensor, Tensor, Tensor]:
     """From the `PLANES_AROUND`: the action, the cells, and each fire's `OF_THE_CELLS`."""
-    around = {}
-    for name, plane in zip(PLANES_AROUND, planes, strict=True):
-        nine = layout.around(plane)
-        around[name] = nine.detach().lerp(nine, feedback) if feedback and name in _FEEDBACK_PLANES else nine.detach()
-    _, senses, heading = policy.look(layout, around)
-    cells = policy.update(layout, before, senses, heading)
-    request, risk = policy.share(cells[:, REQUEST]), policy.share(cells[:, RISK].detach())
-    change = (cells - before)[:, FIRST_MEMORY:].square().sum(1)
-    each = torch.stack([request * (1 - risk), request, change, torch.ones_like(risk)], 1)
-    strayed, asked, flicker, awake = layout.grid_sum(each).unbind(1)
-    means = [strayed / (asked + 1e-6), flicker / (awake * (policy.channels - FIRST_MEMORY)).clamp(min=1), awake]
-    return policy.action(HiddenState(layout, cells)), cells, torch.stack(means, 1)
+    around = {name: layout.around(plane) for name, plane in zip(PLANES_AROUND, planes, strict=True)}
+    seen = {
+        name: nine.detach().lerp(nine, feedback) if feedback and name in _FEEDBACK_PLANES else nine.detach()
+        for name, nine in around.items()
+    }
+    cells = policy.update(policy.look(layout, seen), before)
+    requests, price = (
+        policy.auction(layout, cells, slots) if policy.bids else (policy.requests(layout, cells, slots), None)
+    )
+    front, awake = layout.grid_sum(torch.stack([open_front(around), torch.ones_like(requests)], 1)).unbind(1)
+    sums = [awake - awake if price is None else price, front, awake]
+    return layout.put(requests[:, None])[:, 0], cells, torch.stack(sums, 1)
 
 
 def forecast_errors(policy: LearnedPolicy, risk: Tensor, truth: Tensor) -> Tensor:
@@ -87,9 +98,11 @@ class Player:
         layout = MaskedCells(awake) if self.fixed_shapes else AwakeCells(awake)
         before = layout.inherit(last.layout, last.cells) if last else layout.blank(self.policy.channels)
         planes = [getattr(state, name) for name in PLANES_AROUND]
-        action, cells, means = decide(self.policy, layout, before, *planes, feedback=feedback)
+        action, cells, sums = decide(
+            self.policy, layout, before, slots_of(state.supply, state.dose_rate), *planes, feedback=feedback
+        )
         state, _ = self.step(state, action)
-        noted = torch.cat([torch.stack([getattr(state, name) for name in OF_THE_FIRE]), means.T])
+        noted = torch.cat([torch.stack([getattr(state, name) for name in OF_THE_FIRE]), sums.T])
         return state, HiddenState(layout, cells), noted
 
     def play(self, state: State, plan: Plan, forecast_at: Tensor) -> Rollout:

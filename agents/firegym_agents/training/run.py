@@ -6,12 +6,20 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, Self
 
+import torch
 from matplotlib.figure import Figure
 from torch import Tensor
 
 from firegym.io.files import replacing
 from firegym_agents.policies.agent import CellAgent
-from firegym_agents.policies.checkpoint import CHECKPOINT_FILE, CURVE_FILE, POLICY_FILE, save_checkpoint
+from firegym_agents.policies.architecture import Architecture
+from firegym_agents.policies.checkpoint import (
+    CHECKPOINT_FILE,
+    CURVE_FILE,
+    POLICY_FILE,
+    load_checkpoint,
+    save_checkpoint,
+)
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.progress import progress_bar
 from firegym_agents.scoring.evaluation import FIRST_VALIDATION_FIRE, evaluate
@@ -23,6 +31,17 @@ from firegym_agents.training.stored_scenario import file_records
 def _validation_points(iterations: int) -> set[int]:
     """Closer together early on, where the curve is steep."""
     return {max(round(iterations * (n / 10) ** 1.5), 1) for n in range(1, 11)}
+
+
+def starting_point(
+    config: TrainConfig, network: Architecture
+) -> tuple[LearnedPolicy, dict[str, Any], dict[str, Tensor]]:
+    """What the checkpoint of a resumed run holds, or else a new policy."""
+    if config.resume:
+        return load_checkpoint(config.resume / CHECKPOINT_FILE)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(config.seed)
+        return LearnedPolicy(network), {}, {}
 
 
 class Run:

@@ -149,14 +149,14 @@ def test_a_bug_in_a_policy_keeps_its_traceback(line, error, monkeypatch):
     ("target", "wrong", "error"),
     [
         ("agent._checked", lambda _: np.ones((0, 0, 0)), ValueError),
-        ("fused_tick.with_whole_maps", lambda _: torch.ones(2) @ torch.ones(3), RuntimeError),
+        ("compiled.with_whole_maps", lambda _: torch.ones(2) @ torch.ones(3), RuntimeError),
     ],
     ids=["numpy", "torch"],
 )
 def test_a_bug_of_our_own_keeps_its_traceback(target, wrong, error, monkeypatch):
     monkeypatch.setattr(f"firegym_agents.policies.{target}", wrong)
     with pytest.raises(error):
-        main("benchmark --agents nca --size 8 --fires 1".split())
+        main("benchmark --agents hand --reference hand --size 8 --fires 1".split())
 
 
 @pytest.mark.parametrize(("option", "start"), [("--rate -1", "rate must be"), ("--ppo.envs 1", "PPO's envs must be")])

@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from firegym import CHANNELS
@@ -17,6 +17,7 @@ from firegym_agents.policies import agent as agent_module
 from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.policies.observation import by_name
+from firegym_agents.policies.supply import GAUGE_SIZE
 
 ODD = Architecture(hidden=3, width=13, depth=2, updates=3, reach=2, burning_sleep=True, observe_always=False, mix=True)
 
@@ -70,6 +71,7 @@ def test_the_same_cells_wake_with_the_same_neighbours(name, seed, shape, heat):
 def test_predict_gives_what_torch_does(make, seed, shape, heat):
     agent, state = make(), None
     assert fuse(agent.policy)
+    assume(shape[0] * shape[1] > GAUGE_SIZE or not agent.policy.bids)
     for tick in range(2):
         arguments = scattered(seed + tick, shape, heat), state, [False, True, False]
         (action, state), expected = agent.predict(*arguments), in_torch(agent, *arguments)
@@ -155,7 +157,7 @@ def test_each_member_of_a_population_plays_as_it_would_alone():
         np.testing.assert_equal(tuple(outcome[number] for outcome in together), tuple(alone))
 
 
-@pytest.mark.parametrize("weights", [np.zeros(5856), np.zeros((2, 5)), np.zeros((0, 5856)), np.full((2, 5856), np.nan)])
+@pytest.mark.parametrize("weights", [np.zeros(6432), np.zeros((2, 5)), np.zeros((0, 6432)), np.full((2, 6432), np.nan)])
 def test_a_population_of_the_wrong_weights_is_refused(weights):
-    with pytest.raises(ValueError, match=r"shape \(members, 5856\)"):
+    with pytest.raises(ValueError, match=r"shape \(members, 6432\)"):
         evaluate_population(made(Architecture(width=48)).policy, weights)

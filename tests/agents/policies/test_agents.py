@@ -15,11 +15,12 @@ from firegym_agents.policies.architecture import Architecture
 from firegym_agents.policies.checkpoint import load_checkpoint, save_checkpoint, write_atomically
 from firegym_agents.policies.fire_policy import MAX_UPDATES
 from firegym_agents.policies.learned import LearnedPolicy
+from firegym_agents.policies.supply import SLOTS
 from firegym_agents.scoring.forecast import forecast_quality
 from firegym_agents.scoring.planner import plan
 from firegym_agents.versions import FIRE_SET_VERSION
 
-CELL_AGENTS = [name for name in AGENTS if name not in ("none", "spray")]
+CELL_AGENTS = ["hand", "hand-tuned", "nca", "ppo"]
 HEAT, BURNED = CHANNELS.index("heat"), CHANNELS.index("burned")
 
 
@@ -49,14 +50,15 @@ def test_predict_in_torch_gives_what_the_policy_gives_on_the_whole_map(name, ign
         action, state = agent.predict(observation, state)
         with torch.no_grad():
             hidden = agent.policy(torch.tensor(observation)[:, None].unbind(), hidden)
-        np.testing.assert_allclose(action, agent.policy.action(hidden)[0], atol=1e-6)
-        np.testing.assert_allclose(state, hidden.layout.put(hidden.cells)[0], atol=1e-6)
+        slots = torch.tensor(state[-1, 0, SLOTS : SLOTS + 1])
+        np.testing.assert_allclose(action.clip(0), agent.policy.action(hidden, slots)[0], atol=1e-6)
+        np.testing.assert_allclose(state[: agent.policy.channels], hidden.layout.put(hidden.cells)[0], atol=1e-6)
         observation = env.step(action)[0]
-    assert action.any()
+    assert action.max() > 0
 
 
 def test_episode_start_clears_the_memory(observations):
-    agent = load("nca")
+    agent = load("hand-tuned")
     first, state = agent.predict(observations)
     second, _ = agent.predict(observations, state, episode_start=np.array([True, False, True]))
     np.testing.assert_allclose(second[::2], first[::2], atol=1e-5)
@@ -64,7 +66,7 @@ def test_episode_start_clears_the_memory(observations):
 
 
 def reach_of_a_change(agent, observation):
-    """The farthest cell whose request or state is changed by a change to one burning cell."""
+    """The farthest cell whose channels, and so whose bid, a change to one burning cell alters."""
     row, col = np.argwhere(observation[HEAT] > 0)[0]
     changed = observation.copy()
     changed[:, row, col] *= 0.5
@@ -75,7 +77,7 @@ def reach_of_a_change(agent, observation):
     differs = abs(
         agent.predict(observation, state, deterministic=True)[1]
         - agent.predict(changed, other_state, deterministic=True)[1]
-    ).max(0)
+    )[: agent.policy.channels].max(0)
     return abs(np.argwhere(differs > 2e-5) - (row, col)).max()
 
 
@@ -96,11 +98,11 @@ def test_a_mixing_layer_is_not(large_fire):
     assert reach_of_a_change(CellAgent(policy), large_fire) > MAX_UPDATES
 
 
-@pytest.mark.parametrize("name", CELL_AGENTS)
+@pytest.mark.parametrize("name", [name for name in AGENTS if name != "spray"])
 def test_a_cold_map_gets_no_retardant(name, observations):
     cold = observations[0].copy()
     cold[HEAT] = 0
-    assert not load(name).predict(cold)[0].any()
+    assert (load(name).predict(cold)[0] == -1).all()
 
 
 def test_deterministic_fixes_a_stochastic_update(observations):
@@ -120,10 +122,12 @@ def test_risk_runs_ahead_of_the_flame_and_line_follows_it():
     assert quality.line_on_unlit > 0.5 and quality.risk_under_line > 0.5
 
 
-def test_the_planner_improves_on_the_agents_that_it_starts_from():
-    planned = plan("FireLine-v0", [0, 1], iterations=40, size=32)
-    guides = np.minimum(*(evaluate(load(name), fires=2, size=32).cost for name in ("nca", "hand-tuned")))
-    assert (planned.cost <= guides + 1e-3).all() and planned.cost.sum() < 0.98 * guides.sum()
+@pytest.mark.parametrize("arguments", [{}, {"supply": 0.2, "max_episode_steps": 31}, {"retardant_weight": 100}])
+def test_the_planner_never_loses_a_fire_to_a_shipped_agent(arguments):
+    planned = plan("FireLine-v0", [0, 1, 2], tries=8, size=32, **arguments)
+    best = np.min([evaluate(load(name), fires=3, size=32, **arguments).cost for name in AGENTS], 0)
+    assert (planned.cost <= best + 1e-9).all()
+    assert arguments or planned.cost.sum() < 0.98 * best.sum()
 
 
 @pytest.fixture
@@ -169,6 +173,12 @@ def test_further_planes_change_nothing_and_fewer_are_refused(name, observations)
     np.testing.assert_equal(agent.predict(more), agent.predict(observations))
     with pytest.raises(ValueError, match="10 or more"):
         agent.predict(observations[:, :9])
+
+
+@pytest.mark.parametrize("name", ["nca", "ranked", "mincut"])
+def test_a_map_too_small_to_hold_the_supplys_gauge_is_refused(name, observations):
+    with pytest.raises(ValueError, match="more than 6 cells"):
+        load(name).predict(observations[..., :2, :3])
 
 
 @pytest.mark.parametrize("length", [0, 5, 200, -1])

@@ -111,7 +111,7 @@ def test_only_awake_cells_ask_and_count():
 
 def test_cells_that_burn_in_earnest_sleep():
     observations = first_observations()
-    asleep = MODELS["ppo"]().predict(observations, deterministic=True)[0] == 0
+    asleep = MODELS["ppo"]().predict(observations, deterministic=True)[0] == -1
     burned, heat = observations[:, CHANNELS.index("burned")], observations[:, CHANNELS.index("heat")]
     np.testing.assert_array_equal(asleep[heat > 0], burned[heat > 0] >= FULL_FLAME)
 

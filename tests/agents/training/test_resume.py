@@ -182,8 +182,8 @@ def test_a_run_with_no_record_of_its_files_resumes_once_they_are_named(interrupt
 
 def test_a_configuration_that_lacks_a_field_is_refused(interrupt):
     interrupt()
-    rewrite(lambda notes: notes["config"]["loss"].pop("flicker"))
-    refused("cannot continue.*lacks.*flicker")
+    rewrite(lambda notes: notes["config"]["loss"].pop("alive"))
+    refused("cannot continue.*lacks.*alive")
 
 
 def test_a_run_is_not_resumed_while_it_trains(interrupt, monkeypatch):

@@ -8,8 +8,7 @@ import torch
 from torch._subclasses import FakeTensorMode
 
 from firegym import Scenario, Weather, functional
-from firegym_agents import Architecture, TrainConfig
-from firegym_agents.policies.catalogue import load_policy
+from firegym_agents import Architecture, TrainConfig, load
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.training import backprop, fused_rollout
 from firegym_agents.training.backprop import Trainer
@@ -28,7 +27,7 @@ SCENARIOS = {
 def iteration(scenario, policy=None, player=None, config=CONFIG):
     torch.manual_seed(0)
     policy = policy or LearnedPolicy(Architecture())
-    trainer = Trainer(config, scenario, policy, Processes(CPU))
+    trainer = Trainer(config, [scenario], policy, Processes(CPU))
     with pytest.MonkeyPatch.context() as patch:
         if player:
             trainer.player = player(policy)
@@ -49,9 +48,16 @@ def test_fused_and_fixed_shapes_agree_with_plain_torch(scenario):
     assert_alike(iteration(scenario, player=lambda policy: Player(policy, True, scenario.whole_ticks)), expected)
 
 
+@pytest.mark.parametrize("network", [Architecture(remember=True), Architecture(bids=False, front_senses=False)])
+def test_they_agree_for_other_networks(network):
+    torch.manual_seed(0)
+    policy, scenario = LearnedPolicy(network), SCENARIOS["gusts"]
+    assert_alike(iteration(scenario, policy), iteration(scenario, policy, Player))
+
+
 def test_they_agree_for_a_trained_policy():
     scenario = SCENARIOS["gusts"]
-    assert_alike(iteration(scenario, load_policy("nca")), iteration(scenario, load_policy("nca"), Player))
+    assert_alike(iteration(scenario, load("nca").policy), iteration(scenario, load("nca").policy, Player))
 
 
 def test_neither_the_cores_nor_the_memory_at_hand_have_a_say(monkeypatch):
@@ -74,7 +80,7 @@ def test_a_network_of_the_users_own_trains_in_torch():
 
 def test_an_iteration_for_a_gpu_reads_nothing_back():
     state = functional.reset(Scenario(size=12), 2, seed=0)
-    trainer = Trainer(CONFIG, Scenario(size=12), LearnedPolicy(Architecture()).to(META), Processes(META))
+    trainer = Trainer(CONFIG, [Scenario(size=12)], LearnedPolicy(Architecture()).to(META), Processes(META))
     state = state._make(field.to(META) for field in state)
     with FakeTensorMode(allow_non_fake_inputs=True):  # fake tensors hold no values to read, and refuse to mix devices
         sums = trainer.in_torch(state, Plan(3, 0.5, 2), torch.zeros((), dtype=torch.long, device=META))

@@ -49,7 +49,7 @@ def test_a_run_leaves_its_record_and_is_never_overwritten(tmp_path, monkeypatch)
     notes = load_checkpoint(first / "policy.safetensors")[1]
     assert (notes["env_id"], notes["config"]["ticks"], len(notes["history"])) == ("FireLine-v0", 6, 2)
     logged = EventAccumulator(str(first)).Reload().Tags()["scalars"]
-    assert {"loss/boundary", "loss/burned", "loss/stray_line", "loss/flicker", "validation/cost"} <= set(logged)
+    assert {"loss/boundary", "loss/burned", "loss/front", "loss/forecast", "validation/cost"} <= set(logged)
     assert (first / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
     assert train(TINY) != first
     with pytest.raises(ValueError, match="not empty"):
@@ -111,7 +111,7 @@ def test_the_loss_follows_the_rewards_weights_in_any_unit():
 
 
 def test_a_fire_that_costs_nothing_is_not_worth_fighting():
-    config = replace(TINY, loss=LossWeights(flicker=0, forecast=0))
+    config = replace(TINY, loss=LossWeights(forecast=0))
     assert not rollout(config, burned_weight=0, retardant_weight=0, boundary_weight=0)[0].total.any()
 
 
@@ -143,7 +143,7 @@ def test_recomputation_gives_the_same_gradient(monkeypatch):
 def batch_gradient(processes):
     torch.manual_seed(0)
     policy = LearnedPolicy(Architecture())
-    Trainer(replace(TINY, batch=8), Scenario(size=24), policy, processes).backward(0)
+    Trainer(replace(TINY, batch=8), [Scenario(size=24)], policy, processes).backward(0)
     return torch.cat([weight.grad.flatten() for weight in policy.parameters()])
 
 

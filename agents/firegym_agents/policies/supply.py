@@ -1,0 +1,69 @@
+"""Learn the supply from what was granted. The observation holds neither it nor the dose rate.
+
+An agent needs to know how many cells it can ask a full dose for without being rationed: its `slots`. The gauge compares
+the sum of each tick's requests with the retardant that then appeared.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from firegym import Scenario
+from firegym.backends.numba.jit import compiled, kernel
+from firegym.core.suppression import FADE
+
+# A gauge is these numbers, and starts as zeros.
+_LASTING, _ASKED, SLOTS, _SUPPLY, _DOSE, _READINGS, GAUGE_SIZE = range(7)
+USUAL_DOSE = Scenario.dose_rate  # no agent plans on more
+FIRST_SLOTS = 8.0
+SPARE = 1.03  # asking for a little too much uses all the supply, and shows when there is more
+_UNIT = 2**20  # whole numbers can be summed in any order, and so in vector registers
+
+
+def slots_of(supply: Any, dose_rate: Any) -> Any:
+    """What the gauge settles on. Trainers know the scenario, and need no gauge."""
+    return SPARE * supply / (dose_rate + 1e-9)
+
+
+@compiled
+def _totals(retardant: np.ndarray) -> tuple[float, float, bool]:
+    """On the map now, and after a tick's fading; and whether a cell is full, so that some may have been spilt."""
+    now, lasting, most = 0, 0, 0
+    for at in range(len(retardant)):
+        held = int(np.int32(retardant[at] * np.float32(_UNIT) + np.float32(0.5)))
+        now, lasting, most = now + held, lasting + max(held - int(FADE * _UNIT), 0), max(most, held)
+    return now / _UNIT, lasting / _UNIT, most >= _UNIT
+
+
+@compiled
+def read_gauge(gauge: np.ndarray, retardant: np.ndarray) -> tuple[float, float]:
+    """Bring the gauge up to date with a flat map's retardant. Returns the slots, and what a full request brings."""
+    now, lasting, spilt = _totals(retardant)
+    dropped, asked = now - gauge[_LASTING], gauge[_ASKED]
+    # A small request says little. More than was asked for has come from elsewhere, such as the playground's brush.
+    if asked > 0.5 * gauge[SLOTS] and 1e-4 < dropped <= 1.001 * asked and not spilt:
+        each = dropped / asked
+        gauge[_DOSE] = min(max(gauge[_DOSE], each), USUAL_DOSE)
+        if each < 0.985 * (gauge[_DOSE] if gauge[_READINGS] else USUAL_DOSE):
+            gauge[_SUPPLY] = dropped
+        elif dropped > 1.01 * gauge[_SUPPLY]:
+            gauge[_SUPPLY] = 2 * dropped
+        gauge[_READINGS] += 1
+    # After the first reading a low dose rate looks like a low supply. So the second request is sure to be granted.
+    dose, spare = (gauge[_DOSE], SPARE) if gauge[_READINGS] > 1 else (USUAL_DOSE, 0.97)
+    gauge[_LASTING], gauge[SLOTS] = lasting, spare * gauge[_SUPPLY] / dose if gauge[_READINGS] else FIRST_SLOTS
+    return gauge[SLOTS], dose
+
+
+@compiled
+def note_request(gauge: np.ndarray, asked: Any) -> None:
+    """The sum of the tick's requests."""
+    gauge[_ASKED] = asked
+
+
+@kernel
+def read_gauges(gauges: np.ndarray, retardant: np.ndarray) -> np.ndarray:
+    """The slots of a batch."""
+    for i in range(len(gauges)):
+        read_gauge(gauges[i], retardant[i])
+    return gauges[:, SLOTS].copy()

@@ -1,0 +1,130 @@
+"""Train the NCA by evolution strategies: try changes to its weights on paired fires, and keep what lowered the cost.
+
+It needs no derivative, so it sees what a gradient cannot: a line that only just holds, or a fire that gets away.
+"""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch.nn.utils import parameters_to_vector
+
+from firegym.episodes.sampler import EpisodeSampler
+from firegym_agents.policies.agent import CellAgent
+from firegym_agents.policies.catalogue import load
+from firegym_agents.policies.learned import LearnedPolicy
+from firegym_agents.scoring.episodes import play_jobs
+from firegym_agents.training.config import TrainConfig
+from firegym_agents.training.descent import average_into
+from firegym_agents.training.practice import errors_at, imitate, moments
+from firegym_agents.training.processes import joined
+from firegym_agents.training.run import Run, starting_point
+from firegym_agents.training.whitening import Whitening
+
+_LONGEST = 160  # ticks, of a training episode in a scenario that has no limit
+_LINGERING = 0.3  # the share by which an episode that lasts to its limit is dearer: such fires sometimes break out
+_MOST_SAY = 5.0  # of one pair, in medians: without a bound, one lost fire would decide a generation
+_FORECAST_STEP, _FORECAST_FIRES = 0.05, 4
+
+
+class Evolution:
+    """Generation n follows from the seed, n and the weights alone, and from the whitening of the last checkpoint."""
+
+    def __init__(self, config: TrainConfig, policy: LearnedPolicy) -> None:
+        self.settings, self.seed, self.policy = config.evolution, config.seed, policy
+        self.scenarios = [(it, min(limit, _LONGEST)) for it, limit in config.scenarios()]
+        if not CellAgent(policy).compiled():
+            raise ValueError("evolution needs a network that can be fused: not a stochastic or a very wide one")
+
+    def samplers(self, generation: int) -> list[EpisodeSampler]:
+        grown = 1 if self.settings.teacher else min(0.25 + 0.75 * generation / self.settings.curriculum, 1)
+        return [
+            EpisodeSampler(replace(it, head_start=int(grown * it.head_start)), limit) for it, limit in self.scenarios
+        ]
+
+    def whiten(self, generation: int) -> None:
+        played = moments(self.policy, self.samplers(generation), np.random.default_rng([self.seed, generation, 1]), 10)
+        self.whitened = Whitening(self.policy, islice(played, 2, 48, 9))
+
+    def step(self, generation: int) -> tuple[int, dict[str, float]]:
+        """Returns the env steps, and figures for the log."""
+        settings, samplers = self.settings, self.samplers(generation)
+        chance, compiled = np.random.default_rng([self.seed, generation]), CellAgent(self.policy).compiled()
+        assert compiled
+        tick, weights = compiled
+        noise = chance.standard_normal((settings.pairs, len(weights)), np.float32)
+        kinds, tried = np.arange(settings.pairs) % len(samplers), settings.noise * self.whitened(noise)
+        jobs: Any = [
+            (partial(samplers[kind].reset, [own]), np.stack([weights + change, weights - change]))
+            for kind, own, change in zip(kinds, chance.spawn(settings.pairs), tried, strict=True)
+        ]
+        outcomes, limits = play_jobs(tick, jobs), np.array([limit for _, limit in self.scenarios])[kinds]
+        raised, lowered = outcomes.cost * (1 + _LINGERING * (outcomes.length / limits) ** 3)
+        says = _evened(lowered - raised, kinds)
+        step = settings.rate * _unit(says).astype(np.float32) @ noise - _FORECAST_STEP * self._forecast(
+            samplers, chance
+        )
+        _move(self.policy, min(1, 2.1 - 2 * generation / settings.generations) * self.whitened(step))
+        figures = {"tried/median_cost": np.median(outcomes.cost), "tried/contained": outcomes.contained.mean()}
+        return int(outcomes.length.sum()), figures
+
+    def _forecast(self, samplers: Sequence[EpisodeSampler], chance: np.random.Generator) -> np.ndarray:
+        """The way in which the risk channel's error grows. No cost depends on it, so it would drift otherwise."""
+        played = moments(self.policy, samplers, chance, _FORECAST_FIRES)
+        _, error = errors_at(self.policy, next(islice(played, int(chance.integers(32)), None)), _FORECAST_FIRES)
+        gradient = parameters_to_vector(torch.autograd.grad(error, list(self.policy.parameters())))
+        return _unit(self.whitened(gradient.numpy()))
+
+
+def _evened(gains: np.ndarray, kinds: np.ndarray) -> np.ndarray:
+    """So that each scenario has the same say, whatever its fires cost."""
+    says = np.zeros_like(gains)
+    for kind in np.unique(kinds[gains != 0]):
+        own = (kinds == kind) & (gains != 0)
+        says[own] = _unit((gains[own] / np.median(abs(gains[own]))).clip(-_MOST_SAY, _MOST_SAY))
+    return says
+
+
+def _unit(vector: np.ndarray) -> np.ndarray:
+    return vector / (np.linalg.norm(vector) or 1)
+
+
+@torch.no_grad()
+def _move(policy: LearnedPolicy, change: np.ndarray) -> None:
+    weights = list(policy.parameters())
+    for weight, part in zip(weights, torch.from_numpy(change).split([it.numel() for it in weights]), strict=True):
+        weight.add_(part.view_as(weight))
+
+
+def train_by_evolution(config: TrainConfig, folder: Path | None) -> None:
+    """Run to the end, or resume to it. The imitation, if there is one, counts as the first iteration."""
+    settings = config.evolution
+    with joined("cpu" if config.device == "auto" else config.device) as processes:
+        if processes.count > 1 or folder is None or processes.device.type != "cpu":
+            raise ValueError("evolution trains in one process, on all the cores of a CPU")
+        average, notes, memory = starting_point(config, settings.network)
+        learner, first = copy.deepcopy(average), int(settings.teacher is not None)
+        learner.load_state_dict(memory or average.state_dict())
+        evolution = Evolution(config, learner)
+        with Run(folder, config, first + settings.generations, notes) as run:
+            run.save(average, learner.state_dict())
+            if settings.teacher and not run.iteration:
+                steps = imitate(learner, load(settings.teacher), evolution.samplers(0), settings.imitation, config.seed)
+                average.load_state_dict(learner.state_dict())
+                run.advance(average, steps, {})
+                run.save(average, learner.state_dict())
+            for generation in range(run.iteration - first, settings.generations):
+                if generation % settings.interval == 0:
+                    evolution.whiten(generation)
+                steps, figures = evolution.step(generation)
+                average_into(average, learner, generation + 1)
+                run.advance(average, steps, figures)
+                if (generation + 1) % settings.interval == 0 or generation + 1 == settings.generations:
+                    run.save(average, learner.state_dict())
+        run.plot()

@@ -1,0 +1,39 @@
+"""The settings of `firegym train --method evolution`."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from firegym_agents.bounds import check_field
+from firegym_agents.policies.architecture import Architecture
+
+
+@dataclass(frozen=True)
+class EvolutionSettings:
+    """Used with --method evolution."""
+
+    teacher: Literal["ranked", "mincut"] | None = None
+    """A hand rule that the NCA first learns to imitate."""
+    imitation: int = 6000
+    """Gradient steps of that imitation."""
+    generations: int = 1000
+    """Steps of evolution. With a teacher, 0 leaves it at the imitation."""
+    pairs: int = 128
+    """Fires in a generation. Each is played twice, with opposite changes to the weights."""
+    noise: float = 0.25
+    """How much those changes move each unit of the network."""
+    rate: float = 0.03
+    """How much a step does. It falls over the second half of the run."""
+    curriculum: int = 150
+    """Generations over which the head start grows, where there is no teacher."""
+    interval: int = 20
+    """Generations between checkpoints."""
+    network: Architecture = field(default_factory=Architecture)
+
+    def __post_init__(self) -> None:
+        least = {"imitation": 1, "generations": self.teacher is None, "pairs": 2, "curriculum": 1, "interval": 1}
+        for name, bound in least.items():
+            check_field(self, name, int(bound), 10**7, whole=True, prefix="evolution's ")
+        for name in ("noise", "rate"):
+            check_field(self, name, 1e-9, 10, prefix="evolution's ")
+        if self.teacher not in (None, "ranked", "mincut"):
+            raise ValueError(f"evolution's teacher must be 'ranked', 'mincut' or None, got {self.teacher!r}")

@@ -1,0 +1,95 @@
+from dataclasses import replace
+from itertools import islice
+
+import numba
+import numpy as np
+import pytest
+import torch
+
+from firegym import Scenario
+from firegym.episodes.sampler import EpisodeSampler
+from firegym_agents import Architecture, EvolutionSettings, ScenarioOptions, TrainConfig, evaluate, load, train
+from firegym_agents.policies.checkpoint import load_checkpoint
+from firegym_agents.training.evolution import Evolution
+from firegym_agents.training.practice import moments
+from firegym_agents.training.whitening import Whitening
+
+SMALL = ScenarioOptions(size=32)
+
+
+def run(folder, also=(), **settings):
+    evolution = EvolutionSettings(**settings)
+    return train(TrainConfig("evolution", SMALL, also=also, validation_fires=0, out=folder, evolution=evolution))
+
+
+def cost(agent):
+    return evaluate(load(agent), fires=32, **SMALL.arguments()).cost
+
+
+def test_imitation_comes_near_its_teacher_and_evolution_improves_on_it(tmp_path):
+    imitated, evolved = (
+        cost(run(tmp_path / str(generations), teacher="ranked", imitation=300, generations=generations, pairs=128))
+        for generations in (0, 40)
+    )
+    assert np.median(imitated / cost("ranked")) < 2
+    assert np.median(evolved / imitated) < 0.95
+
+
+@pytest.mark.parametrize("teacher", [None, "mincut"])
+def test_a_resumed_run_ends_as_an_unbroken_one_on_any_number_of_cores(tmp_path, monkeypatch, teacher):
+    settings = {
+        "also": ["FireLineMulti-v0"],
+        "teacher": teacher,
+        "imitation": 3,
+        "generations": 5,
+        "pairs": 4,
+        "interval": 2,
+    }
+    unbroken, step = run(tmp_path / "unbroken", **settings), Evolution.step
+
+    def interrupted(self, generation):
+        if generation == 3:
+            raise KeyboardInterrupt
+        return step(self, generation)
+
+    def weights(folder):
+        return torch.nn.utils.parameters_to_vector(load(folder).policy.parameters())
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Evolution, "step", interrupted)
+        run(tmp_path / "broken", **settings)
+    assert not torch.equal(weights(tmp_path / "broken"), weights(unbroken))
+    monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 1)
+    assert torch.equal(weights(train(TrainConfig(resume=tmp_path / "broken"))), weights(unbroken))
+    assert load_checkpoint(unbroken / "policy.safetensors")[1]["config"]["also"] == ["FireLineMulti-v0"]
+    with pytest.raises(ValueError, match="has finished"):
+        train(TrainConfig(resume=unbroken))
+
+
+def test_whitened_noise_does_not_depend_on_the_scale_of_a_layers_inputs():
+    policy, sizes = load("nca").policy, []
+    for scale in (1, 10):  # the same function, with the units between two layers ten times as large
+        for weight, factor in zip(policy.observe.parameters(), (scale, scale, 1 / scale, 1), strict=True):
+            weight.data *= factor
+        played = moments(policy, [EpisodeSampler(Scenario(size=32))], np.random.default_rng(0), 4)
+        count = sum(weight.numel() for weight in policy.parameters())
+        noise = Whitening(policy, islice(played, 1))(np.random.default_rng(0).standard_normal(count, np.float32))
+        last = policy.observe[2]
+        sizes.append(np.median(abs(noise[-last.weight.numel() - last.bias.numel() : -last.bias.numel()])))
+    assert sizes[0] / sizes[1] == pytest.approx(10, rel=0.1)
+
+
+@pytest.mark.parametrize(
+    ("changes", "cause"),
+    [
+        ({"evolution": EvolutionSettings(network=Architecture(update_rate=0.5))}, "stochastic"),
+        ({"also": ["Elsewhere-v0"]}, "no scenario 'Elsewhere-v0'"),
+        ({"batch": 3}, "does not use --batch"),
+        ({"method": "ppo", "also": ["FireLine-v0"]}, "does not use --also"),
+        ({"method": "gradient", "evolution": EvolutionSettings(pairs=4)}, "does not use --evolution"),
+    ],
+)
+def test_what_cannot_be_trained_is_named_and_leaves_nothing(changes, cause, tmp_path):
+    with pytest.raises(ValueError, match=cause):
+        train(replace(TrainConfig("evolution", SMALL, out=tmp_path / "run"), **changes))
+    assert not list(tmp_path.rglob("*.safetensors"))
