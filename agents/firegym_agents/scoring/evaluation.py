@@ -23,8 +23,6 @@ from firegym_agents.scoring.outcomes import Outcomes
 FIRST_VALIDATION_FIRE = 2**32
 _CELLS_AT_ONCE = 2**16
 
-Actor = Callable[[np.ndarray, np.ndarray], np.ndarray]  # from a batch's observations, and which of its fires go on
-
 
 def fire_numbers(fires: int | Sequence[int]) -> list[int]:
     """The numbers of the first `fires` fires, or those given, checked."""
@@ -81,22 +79,6 @@ def evaluate_population(
     return play_numbered(tick, rows, env_id, fire_numbers(fires), arguments)
 
 
-def _through_predict(agent: Agent) -> Actor:
-    state, first = None, True
-
-    def act(observations: np.ndarray, running: np.ndarray) -> np.ndarray:
-        nonlocal state, first
-        # Other agents may keep or alter what they see.
-        seen = observations if type(agent) in (CellAgent, RuleAgent, UniformAgent) else observations.copy()
-        answer, first = agent.predict(seen, state, np.full(len(seen), first), deterministic=True), False
-        if not (isinstance(answer, tuple | list) and len(answer) == 2):
-            raise ValueError(f"`predict` must return the pair (action, state), got {type(answer).__name__}")
-        action, state = answer
-        return action
-
-    return act
-
-
 def _play_all(
     agent: Agent,
     numbers: list[int],
@@ -123,7 +105,7 @@ def _play_all(
         else:
             envs = gym.make_vec(env_id, len(episodes), **native | arguments)
         with closing(envs):
-            outcomes = _play(_through_predict(agent), envs, numbers[start : episodes.stop])
+            outcomes = _play(agent, envs, numbers[start : episodes.stop])
         if on_progress:
             on_progress(len(episodes))
         return outcomes
@@ -132,12 +114,18 @@ def _play_all(
     return Outcomes(*map(np.concatenate, zip(*played, strict=True)))
 
 
-def _play(act: Actor, envs: Any, numbers: Sequence[int]) -> Outcomes:
+def _play(agent: Agent, envs: Any, numbers: Sequence[int]) -> Outcomes:
     # The seed is for wrappers that draw numbers of their own.
     observations, info = envs.reset(seed=numbers[0], options={"fire": numbers if len(numbers) > 1 else numbers[0]})
     returns, running, length = np.zeros(len(numbers)), np.ones(len(numbers), bool), np.zeros(len(numbers), int)
+    state = None
     while np.count_nonzero(running):
-        actions = np.asarray(act(observations, running), envs.action_space.dtype)
+        # Other agents may keep or alter what they see.
+        seen = observations if type(agent) in (CellAgent, RuleAgent, UniformAgent) else observations.copy()
+        answer = agent.predict(seen, state, length == 0, deterministic=True)
+        if not (isinstance(answer, tuple | list) and len(answer) == 2):
+            raise ValueError(f"`predict` must return the pair (action, state), got {type(answer).__name__}")
+        actions, state = np.asarray(answer[0], envs.action_space.dtype), answer[1]
         if actions.shape != envs.action_space.shape:
             raise ValueError(
                 f"`predict` was given {len(numbers)} observations and returned an action of shape {actions.shape}"

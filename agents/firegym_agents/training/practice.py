@@ -22,10 +22,10 @@ from firegym_agents.policies.learned import BID, LearnedPolicy
 from firegym_agents.policies.observation import by_name
 from firegym_agents.policies.rules import RuleAgent
 from firegym_agents.policies.supply import note_request, slots_of
+from firegym_agents.training.config import TrainConfig
 from firegym_agents.training.descent import Descent
 from firegym_agents.training.soap import Soap
 
-FORECAST_TICKS = 12
 _FIRES, _LENGTHS = 16, (20, 100)  # played at once, and for how many ticks each
 _IMITATION_RATE, _FORECAST_WEIGHT = 0.005, 0.01
 _LED_SHARE = 0.05  # of the imitation, in which the teacher plays: a new policy would only show it lost fires
@@ -95,7 +95,7 @@ def errors_at(policy: LearnedPolicy, moment: Moment, forecasts: int) -> tuple[Te
     left_over = moment.wanted.clip(0).sum((1, 2)) < 0.9 * moment.slots
     labels[:, 0], labels[:, 2] = moment.wanted, np.where(left_over, 1e6, moment.slots)[:, None, None]
     for row in range(forecasts):
-        leave_alone(unattended := moment.fires.select([row]), FORECAST_TICKS)
+        leave_alone(unattended := moment.fires.select([row]), TrainConfig.forecast_ticks)
         labels[row, 1] = unattended.field("burned")[0] > 0
     fused: Any = fuse(policy)
     grids = map(torch.from_numpy, (moment.observations, moment.state[:, : policy.channels], labels))
