@@ -24,7 +24,6 @@ VARIANTS = {
     "One update a tick": Architecture(updates=1),
     "Four updates a tick": Architecture(updates=4),
     "Plain requests in place of bids": Architecture(bids=False),
-    "Only the linear filters": Architecture(front_senses=False),
 }
 
 
@@ -43,7 +42,7 @@ def score(network: Architecture, seed: int, iterations: int, fires: int) -> tupl
     return outcomes.cost.mean(), statistics.median(outcomes.cost), outcomes.contained.mean()
 
 
-def main(iterations: int = 500, seeds: int = 3, fires: int = 512, workers: int = 2) -> None:
+def main(iterations: int = 450, seeds: int = 3, fires: int = 512, workers: int = 2) -> None:
     os.environ["NUMBA_NUM_THREADS"] = "1"
     with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn")) as pool:
         runs = [

@@ -72,7 +72,8 @@ def training(earlier: Path, place: int, **options: object) -> tuple[float, float
     env_id, size = list(PLACES.values())[place]
     scenario = ScenarioOptions(env_id, size=(size,) if isinstance(size, int) else size)
     if "steps" in options:
-        options = {"method": "ppo", "ppo": type(TrainConfig().ppo)(**options)}
+        network = load(earlier / WEIGHTS / "ppo.safetensors").policy.architecture
+        options = {"method": "ppo", "ppo": type(TrainConfig().ppo)(**options, network=network)}
     else:
         network = replace(load(earlier / WEIGHTS / "nca.safetensors").policy.architecture, width=32)  # 0.1.0's default
         options |= {"network": network, "batch": 8}

@@ -1,6 +1,6 @@
 """Draw the learning curves of docs/gradients-or-ppo.md from run folders.
 
-    python docs/figures/learning_curves.py runs/gradient-* runs/ppo-*
+    python docs/figures/learning_curves.py runs/gradient-* runs/ppo-* runs/evolution-*
 
 Runs are grouped by their method. `ranked` is scored here, on the validation fires that the runs used.
 """
@@ -17,7 +17,7 @@ from firegym_agents.policies.checkpoint import POLICY_FILE, load_checkpoint
 from firegym_agents.scoring.evaluation import FIRST_VALIDATION_FIRE
 from firegym_agents.training.config import TrainConfig, stored_config
 
-AXES = {"env_steps": ("env steps", 1), "seconds": ("wall minutes", 60)}
+AXES = {"env_steps": ("env steps", 1), "cpu_seconds": ("minutes of one core", 60)}
 History = list[dict[str, float]]
 
 
@@ -53,7 +53,7 @@ def draw(methods: dict[str, list[History]], target: float, out: Path) -> None:
     panels[0].set_ylabel("mean cost on validation fires")
     panels[0].set_yticks(ticks := [1, 2, 5, 10, 20, 50, 100], labels=ticks)
     panels[0].tick_params(which="minor", labelleft=False)
-    panels[0].legend(loc="lower left")
+    panels[1].legend(loc="upper right")
     figure.savefig(out, dpi=100)
 
 

@@ -56,8 +56,7 @@ def test_the_shipped_agents_keep_their_order(outcomes):
         < 0.3 * cost["hand-tuned"]
     )
     assert outcomes["nca"].contained.mean() >= outcomes["ranked"].contained.mean() > 0.95
-    within_the_episode = {name: (outcome.cost - outcome.aftermath).mean() for name, outcome in outcomes.items()}
-    assert within_the_episode["ppo"] < 0.8 * within_the_episode["hand-tuned"]  # it leaves more fires burning
+    assert cost["ppo"] < min(1.5 * cost["ranked"], 0.8 * cost["hand-tuned"])
     assert cost["hand-tuned"] < cost["hand"] < 0.6 * cost["none"]
 
 

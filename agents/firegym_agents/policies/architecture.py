@@ -1,6 +1,7 @@
 """The shape of the trained policy, as checkpoints and the command line state it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from firegym_agents.bounds import check_field
 
@@ -19,10 +20,14 @@ class Architecture:
     """NCA updates a tick."""
     reach: int = 2
     """Cells are awake within this distance of heat."""
+    spent_sleep: bool = True
+    """Cells sleep once retardant can do nothing for them."""
     burning_sleep: bool = False
-    """Cells sleep once they burn in earnest, which halves the work."""
+    """Cells sleep once they burn in earnest. That saves a third of the work, and they can no longer be doused."""
     bids: bool = True
     """Cells bid for the supply, and a fixed rule hands it to those that bid most. Otherwise they ask for it."""
+    top_bid: float = 28.0
+    """Bids lie within this of zero. The wider they spread, the fewer cells share the supply."""
     front_senses: bool = True
     """Cells also work out the front's direction and speed from their 3×3, and tell its sides from its corners."""
     update_rate: float = 1.0
@@ -38,7 +43,13 @@ class Architecture:
         for name, least, most in (("hidden", 0, 256), ("width", 1, 1024), ("depth", 1, 8)):
             check_field(self, name, least, most, whole=True)
         check_field(self, "update_rate", 0.01, 1)
+        check_field(self, "top_bid", 1, 1000)
 
 
 # Fields that a stored architecture may lack, with the values that it was then trained with.
-ADDED_FIELDS = {"bids": False, "front_senses": False}
+ADDED_FIELDS: dict[str, Any] = {
+    "spent_sleep": False,
+    "bids": False,
+    "top_bid": Architecture.top_bid,
+    "front_senses": False,
+}

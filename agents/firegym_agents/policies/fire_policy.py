@@ -10,7 +10,6 @@ from torch import Tensor, nn
 
 from firegym import CHANNELS
 from firegym.backends.torch.neighbours import most_around
-from firegym.physics.rule import FULL_FLAME
 from firegym_agents.fused.cells import FoundCells
 from firegym_agents.nca import NCA
 from firegym_agents.perception import CENTRE, AwakeCells, turned
@@ -21,6 +20,7 @@ _SENSED_PLANES = ("fuel", "heat", "moisture", "ember", "retardant", "rate", "val
 SENSES = (*_SENSED_PLANES, "eccentricity")  # in the order of the trained weights
 PLANES_AROUND = (*_SENSED_PLANES, "push_east", "push_north")  # of which a cell reads its 3×3
 WAKING_PLANES = CHANNELS.index("heat"), CHANNELS.index("fuel"), CHANNELS.index("burned")
+SPENT = 0.9  # the burned share past which a cell feeds no flame, so that retardant can do nothing there
 MAX_UPDATES = 8  # a tick, counting those that pass the waking signal on
 
 
@@ -53,18 +53,24 @@ class HiddenState(NamedTuple):
     previous: Tensor | None = None  # the same cells before the tick
 
 
+def around_in(layout: AwakeCells, planes: Sequence[Tensor]) -> dict[str, Tensor]:
+    """Each cell's 3×3 of the observation's planes, as (9, M)."""
+    seen = by_name(planes)
+    return {name: layout.around(seen[name]) for name in PLANES_AROUND}
+
+
 class FirePolicy(nn.Module):
     """What the hand-weighted and the trained policies share. They differ in the rule and in how it is read out.
 
     Args:
         reach: Cells with fuel are awake within this distance of heat. Sleeping cells forget, and ask for nothing.
         updates: Updates of the NCA in a tick.
-        burning_sleep: Cells that burn in earnest, where retardant does little, sleep too.
+        asleep_from: The burned share at which a cell sleeps too.
         bids: A further channel holds a bid, and only the cells that bid most get what they ask for.
     """
 
     def __init__(
-        self, nca: NCA, channels: int, reach: int, updates: int, burning_sleep: bool = False, bids: bool = False
+        self, nca: NCA, channels: int, reach: int, updates: int, asleep_from: float = math.inf, bids: bool = False
     ) -> None:
         super().__init__()
         if reach < 1 or updates < 1 or reach + updates > MAX_UPDATES:
@@ -72,13 +78,13 @@ class FirePolicy(nn.Module):
                 f"reach and updates must be positive and sum to at most {MAX_UPDATES}, got {reach}, {updates}"
             )
         self.nca, self.channels, self.reach, self.updates = nca, channels, reach, updates
-        self.burning_sleep, self.bids = burning_sleep, bids
+        self.asleep_from, self.bids = asleep_from, bids
         self.first_memory = FIRST_MEMORY + bids
 
     @property
     def planes_read(self) -> tuple[str, ...]:
         """The planes of the observation that it needs."""
-        return (*PLANES_AROUND, *(["burned"] if self.burning_sleep else []))
+        return (*PLANES_AROUND, *(["burned"] if self.asleep_from < math.inf else []))
 
     def update(self, percepts: Percepts, cells: Tensor) -> Tensor:
         """One tick's updates of `cells`."""
@@ -92,17 +98,12 @@ class FirePolicy(nn.Module):
         """The risk or the request, from 0 to 1, that a value in its channel stands for."""
         return written
 
-    @property
-    def asleep_from(self) -> float:
-        """The burned share at which a cell sleeps."""
-        return FULL_FLAME if self.burning_sleep else math.inf
-
     def awake(self, seen: Mapping[str, Tensor]) -> Tensor:
         near = seen["heat"].bool()
         for _ in range(self.reach):
             near = most_around(near)
         near = near & seen["fuel"].bool()
-        return near & (seen["burned"] < self.asleep_from) if self.burning_sleep else near
+        return near & (seen["burned"] < self.asleep_from)
 
     def find(self, observations: np.ndarray) -> FoundCells:
         """The same cells of a batch of observations, for the fused form."""
@@ -114,8 +115,7 @@ class FirePolicy(nn.Module):
 
     def look_at(self, layout: AwakeCells, planes: Sequence[Tensor]) -> Percepts:
         """What these cells sense of the observation's planes."""
-        seen = by_name(planes)
-        return self.look(layout, {name: layout.around(seen[name]) for name in PLANES_AROUND})
+        return self.look(layout, around_in(layout, planes))
 
     def look(self, layout: AwakeCells, around: Mapping[str, Tensor]) -> Percepts:
         """What the cells sense, given their 3×3 of each plane as (9, M)."""

@@ -7,18 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from firegym import CHANNELS
-from firegym.backends.numba.jit import compiled, inlined
+from firegym.backends.numba.jit import compiled, inlined, specialised
+from firegym.core.observation import worth_of
 from firegym.physics.rule import FULL_LINE, IGNITION
 from firegym_agents.fused.code import BLOCK
 from firegym_agents.fused.graph import OWN_SQUARE
+from firegym_agents.policies.front_senses import normal_speed
 from firegym_agents.policies.supply import GAUGE_SIZE, note_request, read_gauge
 
 _kind: Any = namedtuple  # mypy wants to see the names
 SEEN = _kind("SEEN", CHANNELS)(*range(len(CHANNELS)))  # for kernels, which find a plane as `planes[SEEN.heat]`
 
-SPENT = 0.9  # the burned share past which a cell feeds no flame, so that retardant can do nothing there
 LAST = -1e4  # a score for what gets only the supply that is left over
 _MOST_NEEDED = FULL_LINE + 0.03  # a full line, after some fading
+_normal_speed, _worth_of = (
+    inlined(specialised(formula, "of_one_cell", sqrt=math.sqrt, larger=max)) for formula in (normal_speed, worth_of)
+)
 
 
 class Front(NamedTuple):
@@ -33,27 +37,28 @@ class Front(NamedTuple):
     coming: float  # the most ember at a side, as far as no line holds it
     line: float  # the mean retardant
     bare: float  # the share that has nothing to burn, and never had
+    diagonal: float  # 0 where the normal runs along the grid, and 1 across it: a cell there holds more of the front
+    open_sides: float  # how many of the four are unlit and have no line
 
 
 @inlined
 def along(planes: np.ndarray, at: int, east: float, north: float) -> tuple[float, float]:
     """`Front.facing` and `Front.speed` for this normal."""
     push_east, push_north = planes[SEEN.push_east, at], planes[SEEN.push_north, at]
-    facing, eccentricity2 = east * push_east + north * push_north, push_east**2 + push_north**2
-    growth = planes[SEEN.rate, at] / (1 + math.sqrt(eccentricity2))
-    return facing, growth * (facing + math.sqrt(max(1 - eccentricity2, 0) + facing**2))
+    facing = east * push_east + north * push_north
+    return facing, _normal_speed(planes[SEEN.rate, at], math.sqrt(push_east**2 + push_north**2), facing)
 
 
 @inlined
 def worth_at(planes: np.ndarray, at: int) -> float:
     """Above wildland's."""
-    return max(4 * planes[SEEN.value, at] / (1.000001 - planes[SEEN.value, at]) - 1, 0)
+    return max(_worth_of(planes[SEEN.value, at]) - 1, 0)
 
 
 @inlined
 def front_at(planes: np.ndarray, squares: np.ndarray) -> Front:
     """`squares` are the places of the cell's 3×3, with -1 for none."""
-    east = north = heat = burned_side = coming = line = bare = 0.0
+    east = north = heat = burned_side = coming = line = bare = open_sides = 0.0
     for which in range(9):
         at = squares[which]
         if at < 0 or which == 4:
@@ -63,11 +68,12 @@ def front_at(planes: np.ndarray, squares: np.ndarray) -> Front:
         east, north = east + ember * (1 + is_side) * (1 - which % 3), north + ember * (1 + is_side) * (which // 3 - 1)
         heat, line = heat + planes[SEEN.heat, at], line + retardant / 8
         bare += (planes[SEEN.fuel, at] + burned == 0) / 8
+        open_sides += is_side * is_open * planes[SEEN.fuel, at] * max(1 - 2.5 * ember, 0)
         burned_side, coming = max(burned_side, is_side * burned), max(coming, is_side * ember * is_open)
     length = math.sqrt(east * east + north * north) + 1e-9
     east, north = east / length, north / length
     facing, speed = along(planes, squares[4], east, north)
-    return Front(east, north, facing, speed, heat, burned_side, coming, line, bare)
+    return Front(east, north, facing, speed, heat, burned_side, coming, line, bare, 2 * abs(east * north), open_sides)
 
 
 @compiled

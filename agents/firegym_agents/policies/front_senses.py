@@ -7,6 +7,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from firegym.physics.ops import Field, larger, sqrt
+from firegym.physics.rule import FULL_LINE
 from firegym_agents.perception import CENTRE
 
 FRONT_SENSES = 12
@@ -16,6 +18,11 @@ _OF_THE_HEAD = ("push_east", "push_north", "rate")
 
 def _most(numbers: list[Tensor]) -> Tensor:
     return reduce(lambda first, second: first.clamp(min=second), numbers)
+
+
+def normal_speed(rate: Field, eccentricity: Field, facing: Field) -> Field:
+    """How fast a straight front moves, given the head's rate. `facing` is that of `Motion`."""
+    return rate / (1 + eccentricity) * (facing + sqrt(larger(1 - eccentricity * eccentricity + facing * facing, 1e-6)))
 
 
 class Motion(NamedTuple):
@@ -30,10 +37,17 @@ def front_motion(around: Mapping[str, Tensor]) -> Motion:
     rising, falling = ember[6] - ember[2], ember[0] - ember[8]
     east, north = 2 * (ember[3] - ember[5]) + rising + falling, 2 * (ember[7] - ember[1]) + rising - falling
     length = (east * east + north * north + 1e-3).sqrt()
-    facing, eccentricity2 = (east * push_east + north * push_north) / length, push_east.square() + push_north.square()
-    across = (1.001 - eccentricity2 + facing.square()).clamp(min=1e-6).sqrt()
-    speed = rate / (1 + (eccentricity2 + 1e-9).sqrt()) * (facing + across)
+    facing = (east * push_east + north * push_north) / length
+    speed = normal_speed(rate, (push_east.square() + push_north.square() + 1e-9).sqrt(), facing)
     return Motion(facing, speed.relu() + 0.02, 2 * (east * north).abs() / length.square())
+
+
+def open_front(around: Mapping[str, Tensor]) -> Tensor:
+    """For each cell, how far flames press on it with no line in their way, times their speed in cells a tick."""
+    heat, ember, retardant = around["heat"], around["ember"][CENTRE], around["retardant"][CENTRE]
+    near = heat[1] + heat[3] + heat[CENTRE] + heat[5] + heat[7]
+    unlit, unlined = (1.5 - 2.5 * ember).clamp(0, 1), (1 - retardant * (1 / FULL_LINE)).relu().square()
+    return near / (near + 0.1) * unlit * unlined * front_motion(around).speed.detach()
 
 
 def front_senses(around: Mapping[str, Tensor]) -> tuple[Tensor, ...]:

@@ -9,6 +9,7 @@ from torch import Tensor
 from firegym_agents.nca import NCA
 from firegym_agents.perception import FILTERS
 from firegym_agents.policies.fire_policy import FIRST_MEMORY, REQUEST, RISK, SENSES, FirePolicy, Percepts, Views
+from firegym_agents.policies.front_senses import normal_speed
 from firegym_agents.torch_defaults import FLOAT32_CPU
 
 DANGER = FIRST_MEMORY  # the one memory channel
@@ -72,7 +73,7 @@ class HandRule(torch.nn.Module):
 
         # The front comes from where danger is highest, and moves as that side of the ellipse does.
         facing = -danger_along / (danger_along.square() + danger_across.square() + 1e-8).sqrt() * eccentricity
-        speed = own["rate"] / (1 + eccentricity) * (facing + (1 - eccentricity.square() + facing.square()).sqrt())
+        speed = normal_speed(own["rate"], eccentricity, facing)
         danger_nearby = danger + danger_laplacian
         danger_upwind = (-danger_along * own["rate"] * eccentricity).relu()
 

@@ -4,14 +4,14 @@ A cell names an amount and a bid, and gets `amount × sigmoid(bid - price)`. The
 which these sum to the supply, or zero if they sum to less.
 """
 
+import math
 from typing import Any
 
 from torch import Tensor
 
 from firegym_agents.perception import AwakeCells
 
-HIGHEST_BID = 16.0
-_HIGHEST_PRICE, _HALVINGS = HIGHEST_BID + 5, 6  # at that price no cell gets anything
+_OUT_OF_REACH, _NEAR_ENOUGH = 5.0, 0.4  # at this far above every bid no cell gets anything; the bisection's last step
 _FAINTEST = 0.01  # taken off every request, so that a cell far below the price asks for exactly nothing
 
 
@@ -19,13 +19,14 @@ def _asked(above_price: Tensor) -> Tensor:
     return ((1 + _FAINTEST) * above_price.sigmoid() - _FAINTEST).relu()
 
 
-def clear(layout: AwakeCells, bids: Tensor, amounts: Tensor, slots: Tensor) -> tuple[Tensor, Tensor]:
+def clear(layout: AwakeCells, bids: Tensor, amounts: Tensor, slots: Tensor, top_bid: float) -> tuple[Tensor, Tensor]:
     """The cells' requests (M,) and the prices (B,). `slots` are the full requests that each map's supply fills."""
     slots, fixed, held = slots.detach(), bids.detach(), amounts.detach()
-    price: Any = _HIGHEST_PRICE / 2
-    for halving in range(_HALVINGS):
+    highest = top_bid + _OUT_OF_REACH
+    price: Any = highest / 2
+    for halving in range(math.ceil(math.log2(highest / _NEAR_ENOUGH))):
         excess = layout.grid_sum(held * _asked(fixed - (layout.spread(price) if halving else price))) - slots
-        price = price + _HIGHEST_PRICE / 2 ** (halving + 2) * (1e3 * excess).clamp(-1, 1)
+        price = price + highest / 2 ** (halving + 2) * (1e3 * excess).clamp(-1, 1)
     # One step of Newton's method ends the search. Its gradient is that of the exact price.
     asked = _asked(bids - layout.spread(price))
     each = (asked + (1e4 * asked).clamp(max=_FAINTEST)) * (1 - asked) / (1 + _FAINTEST)

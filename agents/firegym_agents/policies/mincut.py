@@ -12,7 +12,8 @@ from firegym.physics.rule import FULL_LINE
 from firegym_agents.fused.cells import find
 from firegym_agents.fused.code import BLOCK
 from firegym_agents.fused.graph import ON_GRID, OWN_SQUARE
-from firegym_agents.policies.front import LAST, SEEN, SPENT, along, front_at, gauged, serve, shortage, want, worth_at
+from firegym_agents.policies.fire_policy import SPENT
+from firegym_agents.policies.front import LAST, SEEN, along, front_at, gauged, serve, shortage, want, worth_at
 from firegym_agents.policies.max_flow import FIRST_NODE, SINK, SOURCE, UNCUTTABLE, connect, new_network, source_side
 from firegym_agents.policies.supply import GAUGE_SIZE
 

@@ -11,7 +11,8 @@ from firegym.physics.rule import FULL_FLAME, FULL_LINE
 from firegym_agents.fused.cells import find
 from firegym_agents.fused.code import BLOCK
 from firegym_agents.fused.graph import ON_GRID, OWN_SQUARE
-from firegym_agents.policies.front import LAST, SEEN, SPENT, Front, front_at, gauged, serve, shortage, want, worth_at
+from firegym_agents.policies.fire_policy import SPENT
+from firegym_agents.policies.front import LAST, SEEN, Front, front_at, gauged, serve, shortage, want, worth_at
 
 _SIGHT = 12  # cells
 
@@ -32,6 +33,8 @@ class RankedGains:
     burned_side: float = -2.51
     heat: float = -2.85
     coming: float = 2.14
+    diagonal: float = 0.0
+    open_sides: float = 0.0
     second_row: float = -0.14  # no side of the cell burns yet
     run_ahead: float = 9.46
     rate_ahead: float = 2.99
@@ -49,6 +52,10 @@ class RankedGains:
     need_burned_side: float = 0.35
     need_second_row: float = -0.32
     need_line: float = -0.4
+    need_diagonal: float = 0.0
+    need_open_sides: float = 0.0
+    need_coming: float = 0.0
+    need_when_short: float = 0.0
     need_with_spare: float = 0.73  # times the share of the front that the supply could serve at once
     need_douse: float = 0.22  # on burning cells, from supply that is left over: it starves their flames
     # Which cells are considered.
@@ -109,6 +116,10 @@ def ranked(
             + g.need_burned_side * front.burned_side
             + g.need_second_row * second_row
             + g.need_line * front.line
+            + g.need_diagonal * front.diagonal
+            + g.need_open_sides * (front.open_sides - 2) / 2
+            + g.need_coming * (front.coming - 0.4)
+            + g.need_when_short * short
             + g.need_with_spare * spare
         )
         if need <= held or (second_row and front.coming * front.speed <= 0.2 * abs(g.early)):
@@ -126,6 +137,8 @@ def ranked(
             + g.burned_side * 2 * front.burned_side
             + g.heat * math.log(front.heat + 0.1)
             + g.coming * 2 * front.coming
+            + g.diagonal * 4 * front.diagonal
+            + g.open_sides * 2 * front.open_sides
             + g.second_row * second_row
             + g.run_ahead * math.log(run)
             + (g.rate_ahead + g.rate_when_short * short) * math.log(rate + 0.01)

@@ -28,6 +28,7 @@ class Tick:
     log_probs: Tensor
     values: Tensor
     caught: Tensor
+    open_front: Tensor
     newly_caught: Tensor = field(init=False)
     value_burned: Tensor = field(init=False)  # in this tick, one number for each map
     returns: Tensor = field(init=False)
@@ -47,7 +48,8 @@ class CellCreditPolicy(NcaPolicy):
         (drops, values), layout = self.assess(percepts), percepts.layout
         actions = drops.get_actions(deterministic)
         asked = has_asked(at_cells(layout, actions))
-        tick = Tick(percepts, asked, drops.coins.log_prob(asked), values, caught_fire(layout, obs))
+        fire = caught_fire(layout, obs), self.networks.open_front(layout, obs.float())
+        tick = Tick(percepts, asked, drops.coins.log_prob(asked), values, *fire)
         return actions, tick, layout.grid_sum(tick.log_probs)
 
     def evaluate_actions(self, obs: Percepts, actions: Tensor) -> tuple[Tensor, ...]:  # type: ignore[override]

@@ -75,12 +75,14 @@ class CellCreditBuffer(RolloutBuffer):
 
     scenario: Scenario  # of the env, as it was when the last rollout ended
 
-    def __init__(self, *given: Any, alive: float = 0.0, task: object = None, **arguments: Any) -> None:
-        """`alive` is that of `PpoSettings`.
+    def __init__(
+        self, *given: Any, alive: float = 0.0, front: float = 0.0, task: object = None, **arguments: Any
+    ) -> None:
+        """`alive` and `front` are those of `PpoSettings`.
 
         A stored model may pass the `task` that it was saved with. The costs always come from the env.
         """
-        self.alive = alive
+        self.alive, self.front = alive, front
         super().__init__(*given, **arguments)
 
     def reset(self) -> None:
@@ -132,7 +134,7 @@ class CellCreditBuffer(RolloutBuffer):
         # The boundary's charge, and whatever a wrapper adds.
         rest = rewards + scenario.burned_weight * tick.value_burned + layout.grid_sum(spent)
         exposed = exposure(tick.percepts)
-        open_front = self.alive * scenario.burned_weight * exposed
+        open_front = scenario.burned_weight * (self.alive * exposed + self.front * tick.open_front)
         return _shared_out(layout, rest, tick.newly_caught + _SMOULDERING * exposed) - lost - spent - open_front
 
     def _traced_returns(self, tick: Tick, rewards: Tensor, following: Tick) -> Tensor:

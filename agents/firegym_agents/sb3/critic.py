@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from firegym_agents.perception import FILTERS, turned
-from firegym_agents.policies.fire_policy import SENSES, Percepts
+from firegym_agents.policies.fire_policy import Percepts
+from firegym_agents.policies.learned import as_inputs, inputs_of
 from firegym_agents.torch_defaults import FLOAT32_CPU
 
 _HALF_EXPOSED = 0.3  # the heat, summed over a 3×3
@@ -30,18 +31,18 @@ class FrontCritic(nn.Module):
 
     filters: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, front_senses: bool) -> None:
         super().__init__()
         self.register_buffer("filters", FILTERS.clone(), persistent=False)
         linear: Callable[[int, int], nn.Linear] = partial(nn.Linear, **FLOAT32_CPU)
-        self.observe = linear(4 * len(SENSES), _WIDTH)
+        self.observe = linear(inputs_of(front_senses), _WIDTH)
         self.tell, self.hear = linear(_WIDTH, _MESSAGES), linear(4 * _MESSAGES, _WIDTH)
         self.overview = nn.Sequential(linear(_WIDTH, _WIDTH), nn.ReLU(), linear(_WIDTH, _WIDTH))
         self.price = linear(_WIDTH, 1)  # gives the cost's logit; the name is a key in stored models
 
     def forward(self, percepts: Percepts) -> Tensor:
         layout, exposed = percepts.layout, exposure(percepts)
-        units = self.observe(3 * percepts.senses.flatten(0, 1).T).relu_()
+        units = self.observe(as_inputs(percepts)).relu_()
         told = self.tell(units)
         heard = torch.cat([told, *turned(layout.filter(told, self.filters), percepts.heading)], 1)
         units = units + self.hear(heard).relu_()

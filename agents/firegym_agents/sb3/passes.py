@@ -10,8 +10,8 @@ from firegym.backends.threads import available_threads
 from firegym_agents.fused.cells import FoundCells
 from firegym_agents.fused.module import fuse
 from firegym_agents.perception import AwakeCells
-from firegym_agents.policies.fire_policy import RISK, SENSES, FirePolicy, Percepts, Views
-from firegym_agents.policies.front_senses import FRONT_SENSES
+from firegym_agents.policies.fire_policy import RISK, SENSES, FirePolicy, Percepts, Views, around_in
+from firegym_agents.policies.front_senses import FRONT_SENSES, open_front
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.sb3.critic import FrontCritic
 from firegym_agents.sb3.distribution import Coins
@@ -28,6 +28,10 @@ def _as_percepts(layout: AwakeCells, senses: Tensor, east: Tensor, north: Tensor
 
 def _look(actor: FirePolicy, layout: AwakeCells, observations: Tensor) -> tuple[Tensor, ...]:
     return _as_cells(actor.look_at(layout, observations.unbind(1)))
+
+
+def _open_front(actor: FirePolicy, layout: AwakeCells, observations: Tensor) -> tuple[Tensor]:
+    return (open_front(around_in(layout, observations.unbind(1))),)
 
 
 def _of_cells(networks: "Networks", layout: AwakeCells, *cells: Tensor, function: Callable[..., Any]) -> Any:
@@ -52,6 +56,12 @@ class Networks(nn.Module):
         with torch.no_grad():
             return _as_percepts(layout, *fused(_look, layout, observations, threads=available_threads()))
 
+    @torch.no_grad()
+    def open_front(self, layout: AwakeCells, observations: Tensor) -> Tensor:
+        if isinstance(layout, FoundCells) and (fused := fuse(self.actor)):
+            return fused(_open_front, layout, observations, threads=available_threads())[0]
+        return _open_front(self.actor, layout, observations)[0]
+
     def run(
         self, function: Callable[..., Any], percepts: Percepts, *cells: Tensor, settings: tuple[float, float]
     ) -> tuple[Tensor, ...]:
@@ -70,5 +80,6 @@ class Networks(nn.Module):
         """For each cell: its value, the logit of its risk, and its `Coins`. The cells begin the tick blank."""
         layout, actor = percepts.layout, self.actor
         cells = actor.update(percepts, layout.blank(actor.channels))
-        coins = Coins.of(layout, actor.requests(layout, cells, settings[0]), settings[0])
-        return *self.values(percepts, settings), actor.logit(cells[:, RISK]), *coins
+        coins = Coins.of(layout, actor.requests(layout, cells, settings[0], softened=True), settings[0])
+        requests = actor.requests(layout, cells, settings[0])
+        return *self.values(percepts, settings), actor.logit(cells[:, RISK]), *coins._replace(requests=requests)

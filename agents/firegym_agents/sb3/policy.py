@@ -15,7 +15,7 @@ from torch import Tensor
 from firegym import CHANNELS, Scenario
 from firegym.checks import check_number
 from firegym_agents.policies.agent import CellAgent
-from firegym_agents.policies.architecture import Architecture
+from firegym_agents.policies.architecture import ADDED_FIELDS, Architecture
 from firegym_agents.policies.checkpoint import save_checkpoint
 from firegym_agents.policies.fire_policy import Percepts
 from firegym_agents.policies.learned import LearnedPolicy
@@ -23,8 +23,11 @@ from firegym_agents.sb3.critic import FrontCritic
 from firegym_agents.sb3.distribution import CellDrops, Coins
 from firegym_agents.sb3.passes import Networks
 from firegym_agents.sb3.training_env import calling_algorithm, check_observations, scenario_of
-from firegym_agents.training.ppo_settings import PpoSettings
 
+# A saved model holds only the arguments that it was given, so what they are added to can never change.
+_PLAIN = asdict(
+    Architecture(hidden=6, width=32, reach=2, updates=2, burning_sleep=True, remember=False, **ADDED_FIELDS)
+)
 _SPARE_DROPS = 4 / 3  # drops that are asked for, as a multiple of those that the supply fills
 _CELLS_AT_STAKE = 100  # the most that the critic expects to burn through one cell of the front
 
@@ -44,7 +47,7 @@ class NcaPolicy(ActorCriticPolicy):
     start each tick blank, and their hidden channels are trained by what they tell each other over the tick's updates.
 
     Args:
-        architecture: Fields of `Architecture` that differ from PPO's default.
+        architecture: Fields of `Architecture` that differ from a network with plain requests and linear filters.
         drops: How many cells of a map ask at once while exploring. A little above `supply / dose_rate`, since
             supply goes unused whenever fewer ask.
         front_cost: The most that the critic can expect one cell of the front to cost, in units of reward.
@@ -69,14 +72,14 @@ class NcaPolicy(ActorCriticPolicy):
             raise ValueError("NcaPolicy explores with on-or-off drops, so use_sde does not apply")
         check_number("drops", drops, 1e-3)
         check_number("front_cost", front_cost, 1e-12)
-        self.architecture = Architecture(**asdict(PpoSettings().network) | (architecture or {}))
+        self.architecture = Architecture(**_PLAIN | (architecture or {}))
         self.drops, self.front_cost, self.from_scenario = drops, front_cost, list(from_scenario)
         if self.architecture.remember or self.architecture.update_rate < 1:
             raise ValueError("PPO replays single steps, so its NCA must have remember=False and update_rate=1")
         super().__init__(observation_space, action_space, lr_schedule, **arguments)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.actor, self.critic = LearnedPolicy(self.architecture), FrontCritic()
+        self.actor, self.critic = LearnedPolicy(self.architecture), FrontCritic(self.architecture.front_senses)
         groups = [{"params": network.parameters()} for network in (self.actor, self.critic)]
         self.optimizer = self.optimizer_class(groups, lr=lr_schedule(1), **self.optimizer_kwargs)  # type: ignore[call-arg]
 

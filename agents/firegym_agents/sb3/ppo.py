@@ -34,14 +34,14 @@ class BalancedSoap(Soap):
 def nca_ppo(env: VecEnv, settings: PpoSettings | None = None, **arguments: Any) -> PPO:
     """A plain `PPO` with the NCA as its actor and the trainer's settings. `arguments` go to `PPO`, and win."""
     settings = settings or PpoSettings()
-    if settings.credit == "map" and settings.exploration not in (0, PpoSettings.exploration):
-        raise ValueError("map credit has no exploration bonus, so --ppo.exploration applies only to --ppo.credit cell")
-    if settings.credit == "map" and settings.alive not in (0, PpoSettings.alive):
-        raise ValueError("map credit learns from the reward alone, so --ppo.alive applies only to --ppo.credit cell")
+    for name in ("exploration", "alive", "front") if settings.credit == "map" else ():
+        if getattr(settings, name) not in (0, getattr(PpoSettings, name)):
+            raise ValueError(
+                f"map credit learns from the reward alone, so --ppo.{name} applies only to --ppo.credit cell"
+            )
     check_observations(env)
     suited, given = arguments_for(scenario_of(env)), arguments.pop("policy_kwargs", {})
     policy_arguments = {
-        "architecture": asdict(settings.network),
         **suited,
         "from_scenario": [name for name in suited if name not in given],
         "optimizer_class": BalancedSoap,
@@ -59,7 +59,8 @@ def nca_ppo(env: VecEnv, settings: PpoSettings | None = None, **arguments: Any) 
         chosen |= {
             "policy": CellCreditPolicy,
             "rollout_buffer_class": CellCreditBuffer,
-            "rollout_buffer_kwargs": {"alive": settings.alive},
+            "rollout_buffer_kwargs": {"alive": settings.alive, "front": settings.front},
             "ent_coef": settings.exploration,
         }
-    return PPO(env=env, policy_kwargs=policy_arguments | given, **chosen | arguments)
+    network = {"architecture": asdict(settings.network) | (given.get("architecture") or {})}
+    return PPO(env=env, policy_kwargs=policy_arguments | given | network, **chosen | arguments)

@@ -35,9 +35,11 @@ class Ending(NamedTuple):
 _READ = [SLOTS[INFO_NUMBERS.get(name, name)] for name in Ending._fields[2:]]
 
 
-def ending(fire: Fires, returned: float) -> Ending:
+def ending(fire: Fires, returned: float, aftermath: bool = True) -> Ending:
     numbers = fire.numbers[0]
-    return Ending(returned, unattended_cost(fire)[0] if numbers[NUMBER.heat_left] else 0.0, *numbers[_READ])
+    return Ending(
+        returned, unattended_cost(fire)[0] if aftermath and numbers[NUMBER.heat_left] else 0.0, *numbers[_READ]
+    )
 
 
 def outcomes_of(endings: Sequence[Any]) -> Outcomes:
@@ -65,14 +67,16 @@ def in_threads(
         stopped.set()
 
 
-def play_jobs(tick: CompiledTick, jobs: Sequence[Job], on_progress: Callable[[int], object] | None = None) -> Outcomes:
+def play_jobs(
+    tick: CompiledTick, jobs: Sequence[Job], on_progress: Callable[[int], object] | None = None, aftermath: bool = True
+) -> Outcomes:
     """Outcomes are (rows of weights, jobs). The cores have no say in them."""
 
     def play(job: Job, stopped: Stopped) -> list[Ending]:
         start, endings = job[0](), []
         for number, weights in enumerate(job[1], 1):
             fire = start.select([0]) if number < len(job[1]) else start
-            endings.append(ending(fire, tick.play(fire, weights, stopped, tick.blank_states(fire.shape))))
+            endings.append(ending(fire, tick.play(fire, weights, stopped, tick.blank_states(fire.shape)), aftermath))
         return endings
 
     return outcomes_of(in_threads(play, jobs, on_progress))

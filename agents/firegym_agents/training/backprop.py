@@ -25,7 +25,9 @@ from firegym_agents.training.loss import Losses, harm_in, losses_of
 from firegym_agents.training.processes import Processes
 from firegym_agents.training.rollout import Plan, Player, Rollout
 
-_HEAD_STARTS = (0.8, 1.3)  # of the scenario's, so that the policy meets small fires and ones that it cannot hold
+# Shares of the scenario's, so that the policy meets small fires and ones that it cannot hold.
+_HEAD_STARTS, _SUPPLIES = (0.8, 1.3), (0.65, 1.1)
+_LAST_FRONT = 0.2  # of `LossWeights.front`, which shows the way at first, and later buys too much retardant
 _WORTH_COMPILING = 200  # iterations
 
 
@@ -50,6 +52,7 @@ class Trainer:
             raise ValueError(f"a batch of {config.batch} cannot be shared equally by {processes.count} processes")
         EpisodeSampler(scenarios[0]).check_count(config.batch)
         self._next: _Lesson | None = None
+        self._weights = config.loss
         self.player, self._histories = Player(policy), threading.local()
         whole_ticks = all(scenario.whole_ticks for scenario in scenarios)
         if processes.device.type != "cpu":
@@ -58,7 +61,7 @@ class Trainer:
             self.player = self.player.compiled()
 
     def _loss_sums(self, rollout: Rollout) -> Tensor:
-        return torch.stack(losses_of(rollout, self.config.loss, harm_in(self.scenarios[0]))).sum(1)
+        return torch.stack(losses_of(rollout, self._weights, harm_in(self.scenarios[0]))).sum(1)
 
     def in_torch(self, state: functional.State, plan: Plan, forecast_at: Tensor) -> Tensor:
         """The gradient of the fires' summed loss as one vector, followed by the sum of each of their `Losses`."""
@@ -90,13 +93,16 @@ class Trainer:
         ticks = math.ceil(config.ticks * min(0.5 + 0.25 * iteration / config.curriculum, 1))
         plan = Plan(ticks, config.feedback, config.forecast_ticks if config.loss.forecast else 0)
         forecast_at = int(chance.integers(ticks))
+        supplies = whole.supply * chance.uniform(*_SUPPLIES, config.batch)
         mine = slice(self.processes.rank, None, self.processes.count)
-        seeds, head_starts = seeds[mine], head_starts[mine]
+        seeds, head_starts, supplies = seeds[mine], head_starts[mine], supplies[mine]
 
         def started(head_start: int) -> Fires:
             scenario = replace(whole, head_start=head_start)
             generators = [*map(np.random.default_rng, seeds[head_starts == head_start].tolist())]
-            return EpisodeSampler(scenario, threads=threads).reset(generators)
+            fires = EpisodeSampler(scenario, threads=threads).reset(generators)
+            fires.field("supply")[:] = supplies[head_starts == head_start]
+            return fires
 
         groups = [*map(started, np.unique(head_starts).tolist())]
         return _Lesson(iteration, groups, plan, forecast_at, int(chance.integers(2**31)) + self.processes.rank)
@@ -104,6 +110,8 @@ class Trainer:
     def backward(self, iteration: int) -> dict[str, float]:
         """Set the policy's gradients to those of the mean loss over the whole batch, and return the mean losses."""
         weights, device = list(self.policy.parameters()), self.processes.device
+        front = self.config.loss.front * _LAST_FRONT ** (iteration / self.config.iterations)
+        self._weights = replace(self.config.loss, front=front)
         lesson = (
             self._next
             if self._next and self._next.iteration == iteration

@@ -25,7 +25,7 @@ _ADDED: dict[str, Any] = {
     "scenario": {"tick_minutes": None},
     "network": ADDED_FIELDS,
     "evolution": asdict(EvolutionSettings()),
-    "ppo": {"alive": 0.0, "network": ADDED_FIELDS},
+    "ppo": {"alive": 0.0, "front": 0.0, "network": ADDED_FIELDS},
 }
 _DROPPED = {"scarce_share", "stray_line", "flicker", "future_ticks"}  # that it has, and that no trainer reads
 
@@ -39,8 +39,9 @@ class LossWeights:
     burned: float = 1.0
     """Multiplies the env's cost of the value burned."""
     front: float = 0.2
-    """The cost in each tick of a cell of open front that moves one cell a tick, at the default reward weights."""
-    alive: float = 0.05
+    """The cost in each tick of a cell of open front that moves one cell a tick, at the default reward weights. It
+    falls to a fifth over the run."""
+    alive: float = 0.1
     """The cost of each cell's worth of heat that is left when the rollout ends, at the same weights."""
     forecast: float = 0.1
     """The cross-entropy of the risk channel against where the fire would go."""
@@ -65,7 +66,7 @@ class TrainConfig:
     files may be named again."""
     also: tuple[str, ...] = ()
     """Further scenarios to train on in equal shares, by gradients or evolution. An id may be repeated."""
-    iterations: int = 1000
+    iterations: int = 1700
     """Gradient steps."""
     batch: int = 24
     """Fires in each gradient step, over all processes."""
@@ -75,7 +76,7 @@ class TrainConfig:
     """The peak learning rate."""
     curriculum: int = 300
     """Iterations over which the head start grows from a sixth. The rollout grows from half, in twice as many."""
-    feedback: float = 0.5
+    feedback: float = 0.4
     """The share of the gradient that flows back through the observation. All of it makes training chaotic."""
     forecast_ticks: int = 12
     """Risk forecasts that fire would arrive within this many ticks if nothing more were dropped."""

@@ -20,25 +20,34 @@ from firegym_agents.policies.agent import CellAgent
 from firegym_agents.policies.catalogue import load
 from firegym_agents.policies.learned import LearnedPolicy
 from firegym_agents.scoring.episodes import play_jobs
+from firegym_agents.scoring.outcomes import Outcomes
 from firegym_agents.training.config import TrainConfig
 from firegym_agents.training.descent import average_into
+from firegym_agents.training.mosaic import mosaic
 from firegym_agents.training.practice import errors_at, imitate, moments
 from firegym_agents.training.processes import joined
+from firegym_agents.training.retries import Retries
 from firegym_agents.training.run import Run, starting_point
 from firegym_agents.training.whitening import Whitening
 
 _LONGEST = 160  # ticks, of a training episode in a scenario that has no limit
 _LINGERING = 0.3  # the share by which an episode that lasts to its limit is dearer: such fires sometimes break out
-_MOST_SAY = 5.0  # of one pair, in medians: without a bound, one lost fire would decide a generation
+_LOST = 1.0  # and the further share if its fire is not contained. That takes the aftermath's place, and needs no play
+_MOST_SAY = 5.0  # of one pair, in medians
 _FORECAST_STEP, _FORECAST_FIRES = 0.05, 4
 
 
 class Evolution:
-    """Generation n follows from the seed, n and the weights alone, and from the whitening of the last checkpoint."""
+    """Generation n follows from the seed, n, the weights, the retries, and the whitening of the last checkpoint."""
 
     def __init__(self, config: TrainConfig, policy: LearnedPolicy) -> None:
         self.settings, self.seed, self.policy = config.evolution, config.seed, policy
         self.scenarios = [(it, min(limit, _LONGEST)) for it, limit in config.scenarios()]
+        if self.settings.mosaics:
+            first, limit = self.scenarios[0]
+            ground = mosaic(np.random.default_rng(self.seed), first.shape)
+            self.scenarios.append((replace(first, landscape=ground, size=first.shape), limit))
+        self.retries = Retries(self.settings.retries, self.settings.pairs // 2)
         if not CellAgent(policy).compiled():
             raise ValueError("evolution needs a network that can be fused: not a stochastic or a very wide one")
 
@@ -55,24 +64,33 @@ class Evolution:
     def step(self, generation: int) -> tuple[int, dict[str, float]]:
         """Returns the env steps, and figures for the log."""
         settings, samplers = self.settings, self.samplers(generation)
-        chance, compiled = np.random.default_rng([self.seed, generation]), CellAgent(self.policy).compiled()
-        assert compiled
-        tick, weights = compiled
-        noise = chance.standard_normal((settings.pairs, len(weights)), np.float32)
-        kinds, tried = np.arange(settings.pairs) % len(samplers), settings.noise * self.whitened(noise)
-        jobs: Any = [
-            (partial(samplers[kind].reset, [own]), np.stack([weights + change, weights - change]))
-            for kind, own, change in zip(kinds, chance.spawn(settings.pairs), tried, strict=True)
-        ]
-        outcomes, limits = play_jobs(tick, jobs), np.array([limit for _, limit in self.scenarios])[kinds]
-        raised, lowered = outcomes.cost * (1 + _LINGERING * (outcomes.length / limits) ** 3)
-        says = _evened(lowered - raised, kinds)
-        step = settings.rate * _unit(says).astype(np.float32) @ noise - _FORECAST_STEP * self._forecast(
-            samplers, chance
-        )
+        chance = np.random.default_rng([self.seed, generation])
+        kinds, seeds = self.retries.due(generation)
+        new = np.arange(settings.pairs) >= len(seeds)
+        kinds = np.r_[kinds, np.arange(new.sum()) % len(samplers)]
+        seeds = np.r_[seeds, chance.integers(2**63, size=new.sum())]
+        noise = chance.standard_normal((settings.pairs, self.whitened.size), np.float32)
+        outcomes = self._play([samplers[kind] for kind in kinds], seeds, settings.noise * self.whitened(noise))
+        lost = new & ~outcomes.contained.all(0)
+        self.retries.add(generation, kinds[lost], seeds[lost])
+
+        lasted = outcomes.length / np.array([sampler.time_limit for sampler in samplers])[kinds]
+        raised, lowered = outcomes.cost * (1 + _LINGERING * lasted**3 + _LOST * ~outcomes.contained)
+        says = _unit(_evened(lowered - raised, kinds, new)).astype(np.float32)
+        step = settings.rate * says @ noise - _FORECAST_STEP * self._forecast(samplers, chance)
         _move(self.policy, min(1, 2.1 - 2 * generation / settings.generations) * self.whitened(step))
-        figures = {"tried/median_cost": np.median(outcomes.cost), "tried/contained": outcomes.contained.mean()}
+        figures = {"tried/median_cost": np.median(outcomes.cost[:, new]), "tried/lost": lost.sum() / new.sum()}
         return int(outcomes.length.sum()), figures
+
+    def _play(self, samplers: Sequence[EpisodeSampler], seeds: np.ndarray, changes: np.ndarray) -> Outcomes:
+        """Each fire with its change added to the weights, and with it taken away."""
+        compiled: Any = CellAgent(self.policy).compiled()
+        tick, weights = compiled
+        jobs: Any = [
+            (partial(sampler.reset, [np.random.default_rng(seed)]), np.stack([weights + change, weights - change]))
+            for sampler, seed, change in zip(samplers, seeds, changes, strict=True)
+        ]
+        return play_jobs(tick, jobs, aftermath=False)
 
     def _forecast(self, samplers: Sequence[EpisodeSampler], chance: np.random.Generator) -> np.ndarray:
         """The way in which the risk channel's error grows. No cost depends on it, so it would drift otherwise."""
@@ -82,13 +100,13 @@ class Evolution:
         return _unit(self.whitened(gradient.numpy()))
 
 
-def _evened(gains: np.ndarray, kinds: np.ndarray) -> np.ndarray:
-    """So that each scenario has the same say, whatever its fires cost."""
+def _evened(gains: np.ndarray, kinds: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """In units of each scenario's typical gain on a new fire, so that all have the same say, whatever they cost."""
     says = np.zeros_like(gains)
-    for kind in np.unique(kinds[gains != 0]):
+    for kind in np.unique(kinds[new & (gains != 0)]):
         own = (kinds == kind) & (gains != 0)
-        says[own] = _unit((gains[own] / np.median(abs(gains[own]))).clip(-_MOST_SAY, _MOST_SAY))
-    return says
+        says[own] = gains[own] / np.median(abs(gains[own & new]))
+    return says.clip(-_MOST_SAY, _MOST_SAY)
 
 
 def _unit(vector: np.ndarray) -> np.ndarray:
@@ -110,15 +128,21 @@ def train_by_evolution(config: TrainConfig, folder: Path | None) -> None:
             raise ValueError("evolution trains in one process, on all the cores of a CPU")
         average, notes, memory = starting_point(config, settings.network)
         learner, first = copy.deepcopy(average), int(settings.teacher is not None)
-        learner.load_state_dict(memory or average.state_dict())
         evolution = Evolution(config, learner)
+        if memory:
+            evolution.retries.fires = memory.pop("retries").numpy()
+            learner.load_state_dict(memory)
+
+        def save() -> None:
+            run.save(average, learner.state_dict() | {"retries": torch.from_numpy(evolution.retries.fires)})
+
         with Run(folder, config, first + settings.generations, notes) as run:
-            run.save(average, learner.state_dict())
+            save()
             if settings.teacher and not run.iteration:
                 steps = imitate(learner, load(settings.teacher), evolution.samplers(0), settings.imitation, config.seed)
                 average.load_state_dict(learner.state_dict())
                 run.advance(average, steps, {})
-                run.save(average, learner.state_dict())
+                save()
             for generation in range(run.iteration - first, settings.generations):
                 if generation % settings.interval == 0:
                     evolution.whiten(generation)
@@ -126,5 +150,5 @@ def train_by_evolution(config: TrainConfig, folder: Path | None) -> None:
                 average_into(average, learner, generation + 1)
                 run.advance(average, steps, figures)
                 if (generation + 1) % settings.interval == 0 or generation + 1 == settings.generations:
-                    run.save(average, learner.state_dict())
+                    save()
         run.plot()

@@ -15,11 +15,15 @@ class EvolutionSettings:
     """A hand rule that the NCA first learns to imitate."""
     imitation: int = 6000
     """Gradient steps of that imitation."""
-    generations: int = 1000
+    generations: int = 750
     """Steps of evolution. With a teacher, 0 leaves it at the imitation."""
-    pairs: int = 128
+    pairs: int = 64
     """Fires in a generation. Each is played twice, with opposite changes to the weights."""
-    noise: float = 0.25
+    retries: int = 8
+    """Further generations in which a fire is played, if it was not contained."""
+    mosaics: bool = False
+    """Also train on maps whose fuels are as finely mixed as real ones, as one more scenario."""
+    noise: float = 0.2
     """How much those changes move each unit of the network."""
     rate: float = 0.03
     """How much a step does. It falls over the second half of the run."""
@@ -27,10 +31,17 @@ class EvolutionSettings:
     """Generations over which the head start grows, where there is no teacher."""
     interval: int = 20
     """Generations between checkpoints."""
-    network: Architecture = field(default_factory=Architecture)
+    network: Architecture = field(default_factory=lambda: Architecture(top_bid=16.0))
 
     def __post_init__(self) -> None:
-        least = {"imitation": 1, "generations": self.teacher is None, "pairs": 2, "curriculum": 1, "interval": 1}
+        least = {
+            "imitation": 1,
+            "generations": self.teacher is None,
+            "pairs": 2,
+            "retries": 0,
+            "curriculum": 1,
+            "interval": 1,
+        }
         for name, bound in least.items():
             check_field(self, name, int(bound), 10**7, whole=True, prefix="evolution's ")
         for name in ("noise", "rate"):

@@ -12,11 +12,10 @@ from torch.utils.checkpoint import checkpoint
 from firegym import functional
 from firegym.backends.torch.compiler import compiled_if_possible
 from firegym.functional import State
-from firegym.physics.rule import FULL_LINE
 from firegym_agents.perception import CENTRE, AwakeCells, MaskedCells
 from firegym_agents.policies.fire_policy import PLANES_AROUND, RISK, HiddenState
-from firegym_agents.policies.front_senses import front_motion
-from firegym_agents.policies.learned import LearnedPolicy
+from firegym_agents.policies.front_senses import open_front
+from firegym_agents.policies.learned import BID, LearnedPolicy
 from firegym_agents.policies.supply import slots_of
 
 _LONGEST_STORED = 80  # ticks; the backward pass of a longer rollout recomputes each tick instead of storing it
@@ -38,12 +37,15 @@ class Rollout(NamedTuple):
     forecast: Tensor  # each fire's error
 
 
-def open_front(around: Mapping[str, Tensor]) -> Tensor:
-    """For each cell, how far flames press on it with no line in their way, times their speed in cells a tick."""
-    heat, ember, retardant = around["heat"], around["ember"][CENTRE], around["retardant"][CENTRE]
-    near = heat[1] + heat[3] + heat[CENTRE] + heat[5] + heat[7]
-    unlit, unlined = (1.5 - 2.5 * ember).clamp(0, 1), (1 - retardant * (1 / FULL_LINE)).relu().square()
-    return near / (near + 0.1) * unlit * unlined * front_motion(around).speed.detach()
+def _unheard(around: Mapping[str, Tensor], bids: Tensor, price: Tensor) -> Tensor:
+    """How far a cell that is catching fire bids too little to get a trace of supply that is going spare.
+
+    It counts as open front. Such a cell asks for exactly nothing, so no other gradient reaches its bid, and its faint
+    flame can outlast the episode.
+    """
+    heat, ember, retardant = (around[name][CENTRE] for name in ("heat", "ember", "retardant"))
+    catching = (1e4 * heat).clamp(max=1) * (3 - 10 * ember).clamp(0, 1) * (1 - 10 * retardant).relu()
+    return 0.1 * (catching * (1 - price).relu()).detach() * (-2 - bids).relu()
 
 
 def decide(
@@ -56,11 +58,14 @@ def decide(
         for name, nine in around.items()
     }
     cells = policy.update(policy.look(layout, seen), before)
-    requests, price = (
-        policy.auction(layout, cells, slots) if policy.bids else (policy.requests(layout, cells, slots), None)
-    )
-    front, awake = layout.grid_sum(torch.stack([open_front(around), torch.ones_like(requests)], 1)).unbind(1)
-    sums = [awake - awake if price is None else price, front, awake]
+    front = open_front(around)
+    if policy.bids:
+        requests, price = policy.auction(layout, cells, slots)
+        front = front + _unheard(around, policy.bid(cells[:, BID]), layout.spread(price))
+    else:
+        requests = policy.requests(layout, cells, slots)
+    front, awake = layout.grid_sum(torch.stack([front, torch.ones_like(requests)], 1)).unbind(1)
+    sums = [price if policy.bids else awake - awake, front, awake]
     return layout.put(requests[:, None])[:, 0], cells, torch.stack(sums, 1)
 
 

@@ -49,6 +49,7 @@ class Whitening:
             scales = (size * (variances + _DAMPING * max(variances.mean(), 0.01))) ** -0.5
             scales *= _LAST_LAYER if layer is probe.nca.rule.last else 1
             self._layers.append((places, ((directions * scales) @ directions.T).astype(np.float32)))
+        self.size = first
 
     def __call__(self, vectors: np.ndarray) -> np.ndarray:
         whitened = np.empty_like(vectors)

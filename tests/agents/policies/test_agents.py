@@ -149,8 +149,8 @@ def test_a_checkpoint_says_what_wrote_it(saved):
     assert (notes["package_version"], notes["fire_set_version"]) == (version("firegym"), FIRE_SET_VERSION)
 
 
-def test_a_policy_loads_wherever_the_planes_that_it_reads_exist(saved, observations):
-    path, policy = saved
+def test_a_policy_loads_wherever_the_planes_that_it_reads_exist(tmp_path, observations):
+    path, policy = tmp_path / "policy.safetensors", LearnedPolicy(Architecture(spent_sleep=False))
     save_checkpoint(path, policy, {"channels": ["smoke", *(name for name in reversed(CHANNELS) if name != "burned")]})
     assert np.array_equal(load(path).predict(observations)[0], CellAgent(policy).predict(observations)[0])
 

@@ -51,8 +51,9 @@ def test_mincut_closes_a_pass_and_not_the_whole_front():
 
 @pytest.mark.parametrize("rule", RULES)
 def test_each_scenario_has_its_own_gains_and_any_other_the_general_ones(rule):
-    general, tuned = load(rule).gains, [load(rule, env_id).gains for env_id in SCENARIOS]
-    assert len({general, *tuned}) == 1 + len(SCENARIOS)
+    general, tuned = load(rule).gains, {env_id: load(rule, env_id).gains for env_id in SCENARIOS}
+    assert tuned.pop("FireLineTown-v0") == (general if rule == "mincut" else tuned["FireLineScarce-v0"])
+    assert len({general, *tuned.values()}) == 1 + len(tuned)
     assert load(rule, Scenario(supply=0.75)).gains == load(rule, "FireLineScarce-v0").gains
     assert load(rule, Scenario(supply=0.6)).gains == general
 

@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 
 from firegym_agents import evaluate, load
 from firegym_agents.perception import AwakeCells
-from firegym_agents.policies.market import HIGHEST_BID, clear
+from firegym_agents.policies.market import clear
 
 
 def shares(name, changes, ticks, **arguments):
@@ -44,34 +44,36 @@ def test_with_nothing_to_drop_the_fire_burns_as_if_unattended(name, arguments):
     np.testing.assert_allclose(tried, idle)
 
 
-def market(seed, spread):
+def market(seed, spread, top_bid):
     rng = torch.Generator().manual_seed(seed)
     layout = AwakeCells(torch.rand(3, 12, 12, generator=rng) < 0.7)
     bids, amounts = torch.rand(2, len(layout.indices), generator=rng, dtype=torch.float64)
-    return layout, HIGHEST_BID - spread * bids, amounts
+    return layout, top_bid - spread * bids, amounts
 
 
 @settings(max_examples=40, derandomize=True, deadline=None, database=None)
-@given(st.integers(0, 2**32), st.floats(0, 2 * HIGHEST_BID), st.floats(1, 15))
-def test_the_price_clears_each_map_and_the_highest_bids_get_most(seed, spread, slots):
-    layout, bids, amounts = market(seed, spread)
-    asked, free = (clear(layout, bids, amounts, torch.full([3], it, dtype=torch.float64))[0] for it in (slots, 1e6))
+@given(st.integers(0, 2**32), st.floats(0, 2), st.floats(1, 15), st.sampled_from([16, 28, 128]))
+def test_the_price_clears_each_map_and_the_highest_bids_get_most(seed, spread, slots, top_bid):
+    layout, bids, amounts = market(seed, spread * top_bid, top_bid)
+    asked, free = (
+        clear(layout, bids, amounts, torch.full([3], it, dtype=torch.float64), top_bid)[0] for it in (slots, 1e6)
+    )
     torch.testing.assert_close(layout.grid_sum(asked), layout.grid_sum(free).clamp(max=slots), rtol=0.03, atol=0)
     first = layout.grids == 0
     assert ((asked / amounts)[first][bids[first].argsort()].diff() >= -1e-12).all()
 
 
 def test_the_gradient_is_that_of_the_exact_price():
-    layout, bids, amounts = market(0, 8)
+    layout, bids, amounts = market(0, 8, 16)
     slots, worth = torch.full([3], 6.0, dtype=torch.float64), torch.linspace(0, 1, len(bids)) * (layout.grids == 0)
 
     def exact(bids):
         def at(price):  # with no limit, the price is zero
-            return clear(layout, bids - price, amounts, 1e6 * slots)[0]
+            return clear(layout, bids - price, amounts, 1e6 * slots, 16)[0]
 
         return (worth * at(brentq(lambda price: layout.grid_sum(at(price))[0].item() - 6, 0, 30))).sum()
 
-    gradient = torch.func.grad(lambda bids: (worth * clear(layout, bids, amounts, slots)[0]).sum())(bids)
+    gradient = torch.func.grad(lambda bids: (worth * clear(layout, bids, amounts, slots, 16)[0]).sum())(bids)
     assert abs(gradient.sum()) < 0.02 * gradient.abs().sum()  # raising every bid only raises the price
     found = (exact(bids + 0.2 * gradient) - exact(bids - 0.2 * gradient)) / 0.4
     torch.testing.assert_close(found, gradient @ gradient, rtol=0.05, atol=0)

@@ -135,6 +135,7 @@ def test_the_fused_passes_give_torchs_values_and_gradients(credit, monkeypatch):
         actions, tick, _ = policy(observations)
         outputs = policy.evaluate_actions(*(tick.percepts, tick.asked) if credit == "cell" else (observations, actions))
         weighted = sum((output * torch.rand(output.shape)).sum() for output in outputs)
+        outputs = (*outputs, tick.open_front) if credit == "cell" else outputs
         return outputs, policy.predict_values(observations), torch.autograd.grad(weighted, list(policy.parameters()))
 
     assert isinstance(policy.perceive(observations).layout, FoundCells)
@@ -151,12 +152,28 @@ def test_training_does_not_depend_on_the_number_of_cores(tmp_path, monkeypatch):
     torch.testing.assert_close(*found, rtol=0, atol=0)
 
 
-def test_a_front_that_is_left_burning_is_charged_for():
-    charged, free = (nca_ppo(small_env(), PpoSettings(alive=alive, rollout=4), seed=0).learn(16) for alive in (0.3, 0))
+@pytest.mark.parametrize("charge", ["alive", "front"])
+def test_a_front_that_is_left_burning_is_charged_for(charge):
+    neither = PpoSettings(alive=0, front=0, rollout=4)
+    charged, free = (nca_ppo(small_env(), it, seed=0).learn(16) for it in (replace(neither, **{charge: 0.3}), neither))
     np.testing.assert_array_equal(charged.rollout_buffer.rewards, free.rollout_buffer.rewards)
     assert (charged.rollout_buffer.returns[:-1] < free.rollout_buffer.returns[:-1]).all()
-    with pytest.raises(ValueError, match="alive applies only"):
-        nca_ppo(small_env(), PpoSettings(credit="map", alive=0.5))
+    with pytest.raises(ValueError, match=f"{charge} applies only"):
+        nca_ppo(small_env(), PpoSettings(credit="map", **{charge: 0.5}))
+
+
+def test_it_explores_among_more_cells_than_it_serves():
+    policy, observations = MODELS["cell credit"]().policy, first_observations(64)
+    policy.actor.load_state_dict(firegym_agents.load("ppo").policy.state_dict())
+    drops = policy.get_distribution(torch.tensor(observations))
+    served = policy.predict(observations, deterministic=True)[0].clip(0)
+    np.testing.assert_allclose(drops.mode().detach(), served, atol=1e-3)
+    assert (drops.coins.chances > 0.02).sum() > 2 * (served > 0.02).sum() > 0
+
+
+def test_a_part_of_an_architecture_is_added_to_the_trainers():
+    actor = nca_ppo(small_env(), policy_kwargs={"architecture": {"width": 8}}).policy.actor
+    assert actor.architecture == replace(PpoSettings().network, width=8)
 
 
 def test_a_cold_map_is_worth_nothing():
@@ -185,7 +202,10 @@ class Taxed(VecEnvWrapper):
 )
 def test_the_cells_returns_sum_to_those_of_sb3s_buffer(make):
     env, seen, owed = make(), {}, []
-    model, weight = nca_ppo(env, PpoSettings(alive=0), n_steps=24, seed=0), env.get_attr("scenario")[0].burned_weight
+    model, weight = (
+        nca_ppo(env, PpoSettings(alive=0, front=0), n_steps=24, seed=0),
+        env.get_attr("scenario")[0].burned_weight,
+    )
 
     def note(local, _):
         seen.update(local)
@@ -239,12 +259,8 @@ def test_a_non_finite_gradient_never_reaches_the_weights():
 
 
 def test_ppo_really_learns(capsys):
-    model = runpy.run_path(str(ROOT / "examples/sb3/nca.py"))["main"](steps=10_000)
-    assert len(capsys.readouterr().out.splitlines()) == 2
-    played = (
-        firegym_agents.evaluate(it, fires=8, size=48, head_start=12) for it in (firegym_agents.load("none"), model)
-    )
-    idle, trained = ((outcomes.cost - outcomes.aftermath).mean() for outcomes in played)  # the reward, which it learns
+    runpy.run_path(str(ROOT / "examples/sb3/nca.py"))["main"](steps=10_000)
+    idle, trained = (float(line.split()[-1]) for line in capsys.readouterr().out.splitlines())
     assert trained < 0.6 * idle
 
 

@@ -11,7 +11,9 @@ from firegym.episodes.sampler import EpisodeSampler
 from firegym_agents import Architecture, EvolutionSettings, ScenarioOptions, TrainConfig, evaluate, load, train
 from firegym_agents.policies.checkpoint import load_checkpoint
 from firegym_agents.training.evolution import Evolution
+from firegym_agents.training.mosaic import mosaic
 from firegym_agents.training.practice import moments
+from firegym_agents.training.retries import Retries
 from firegym_agents.training.whitening import Whitening
 
 SMALL = ScenarioOptions(size=32)
@@ -42,7 +44,8 @@ def test_a_resumed_run_ends_as_an_unbroken_one_on_any_number_of_cores(tmp_path, 
         "teacher": teacher,
         "imitation": 3,
         "generations": 5,
-        "pairs": 4,
+        "pairs": 6,
+        "mosaics": True,
         "interval": 2,
     }
     unbroken, step = run(tmp_path / "unbroken", **settings), Evolution.step
@@ -59,11 +62,30 @@ def test_a_resumed_run_ends_as_an_unbroken_one_on_any_number_of_cores(tmp_path, 
         patch.setattr(Evolution, "step", interrupted)
         run(tmp_path / "broken", **settings)
     assert not torch.equal(weights(tmp_path / "broken"), weights(unbroken))
+    assert len(load_checkpoint(tmp_path / "broken/checkpoint.safetensors")[2]["retries"])
     monkeypatch.setattr(numba.config, "NUMBA_NUM_THREADS", 1)
     assert torch.equal(weights(train(TrainConfig(resume=tmp_path / "broken"))), weights(unbroken))
     assert load_checkpoint(unbroken / "policy.safetensors")[1]["config"]["also"] == ["FireLineMulti-v0"]
     with pytest.raises(ValueError, match="has finished"):
         train(TrainConfig(resume=unbroken))
+
+
+def test_a_lost_fire_is_played_again_for_a_while_and_never_crowds_out_new_ones():
+    retries = Retries(generations=2, most=3)
+    retries.add(0, [0, 1], np.array([10, 11]))
+    assert retries.due(1).tolist() == [[0, 1], [10, 11]]
+    retries.add(1, 4, np.array([12, 13]))
+    assert [retries.due(generation)[1].tolist() for generation in (2, 3, 4)] == [[11, 12, 13], [12, 13], []]
+
+
+def test_a_mosaic_has_far_slower_fuel_beside_a_fire_than_a_generated_map():
+    def contrast(scenario):
+        fires = EpisodeSampler(scenario).reset(np.random.default_rng(0).spawn(32))
+        rates = [rate[burned > 0] for rate, burned in zip(fires.field("rate"), fires.field("burned"), strict=True)]
+        return np.median([rate.max() / rate.min() for rate in rates])
+
+    assert contrast(Scenario(size=64, landscape=mosaic(np.random.default_rng(0), (64, 64)))) > 2 * contrast(Scenario())
+    assert mosaic(np.random.default_rng(0), (8, 700)).shape[1] >= 700
 
 
 def test_whitened_noise_does_not_depend_on_the_scale_of_a_layers_inputs():

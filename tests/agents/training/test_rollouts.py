@@ -9,7 +9,7 @@ from torch._subclasses import FakeTensorMode
 
 from firegym import Scenario, Weather, functional
 from firegym_agents import Architecture, TrainConfig, load
-from firegym_agents.policies.learned import LearnedPolicy
+from firegym_agents.policies.learned import BID, LearnedPolicy
 from firegym_agents.training import backprop, fused_rollout
 from firegym_agents.training.backprop import Trainer
 from firegym_agents.training.processes import Processes
@@ -58,6 +58,15 @@ def test_they_agree_for_other_networks(network):
 def test_they_agree_for_a_trained_policy():
     scenario = SCENARIOS["gusts"]
     assert_alike(iteration(scenario, load("nca").policy), iteration(scenario, load("nca").policy, Player))
+
+
+def test_a_policy_that_asks_for_nothing_is_taught_to_bid():
+    torch.manual_seed(0)
+    policy = LearnedPolicy(Architecture())
+    last = policy.nca.rule.last.weight
+    policy.observe[2].bias.data[:], last.data[BID] = 1, -0.01
+    losses, _ = iteration(SCENARIOS["gusts"], policy)
+    assert losses["retardant"] == 0 and (last.grad[BID] < 0).all()
 
 
 def test_neither_the_cores_nor_the_memory_at_hand_have_a_say(monkeypatch):
