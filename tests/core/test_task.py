@@ -89,7 +89,7 @@ def test_the_town_can_be_saved_but_its_fire_is_beyond_the_hand_rule():
 @pytest.mark.parametrize("name", ["mincut", "nca"])
 def test_the_town_cannot_be_saved_without_looking(name):
     agent = load(name, "FireLineTown-v0")
-    seeing, blind = (evaluate(it, "FireLineTown-v0", 96).cost.mean() for it in (agent, BlindToValue(agent)))
+    seeing, blind = (evaluate(it, "FireLineTown-v0", 512).cost.mean() for it in (agent, BlindToValue(agent)))
     assert blind > 1.3 * seeing
 
 

@@ -37,7 +37,8 @@ def nca_ppo(env: VecEnv, settings: PpoSettings | None = None, **arguments: Any) 
     for name in ("exploration", "alive", "front") if settings.credit == "map" else ():
         if getattr(settings, name) not in (0, getattr(PpoSettings, name)):
             raise ValueError(
-                f"map credit learns from the reward alone, so --ppo.{name} applies only to --ppo.credit cell"
+                f"map credit has no exploration bonus or charge of its own, "
+                f"so --ppo.{name} applies only to --ppo.credit cell"
             )
     check_observations(env)
     suited, given = arguments_for(scenario_of(env)), arguments.pop("policy_kwargs", {})

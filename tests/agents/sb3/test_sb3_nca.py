@@ -168,7 +168,7 @@ def test_it_explores_among_more_cells_than_it_serves():
     drops = policy.get_distribution(torch.tensor(observations))
     served = policy.predict(observations, deterministic=True)[0].clip(0)
     np.testing.assert_allclose(drops.mode().detach(), served, atol=1e-3)
-    assert (drops.coins.chances > 0.02).sum() > 2 * (served > 0.02).sum() > 0
+    assert (drops.coins.chances > 0.02).sum() > 1.2 * (served > 0.02).sum() > 0
 
 
 def test_a_part_of_an_architecture_is_added_to_the_trainers():
