@@ -28,6 +28,7 @@ from firegym_agents.training.rollout import Plan, Player, Rollout
 # Shares of the scenario's, so that the policy meets small fires and ones that it cannot hold.
 _HEAD_STARTS, _SUPPLIES = (0.8, 1.3), (0.65, 1.1)
 _LAST_FRONT = 0.2  # of `LossWeights.front`, which shows the way at first, and later buys too much retardant
+_DEAR = 10  # times its usual cost, from which retardant that goes spare may be better left unused
 _WORTH_COMPILING = 200  # iterations
 
 
@@ -91,7 +92,8 @@ class Trainer:
         grown = whole.head_start * min((1 + 5 * iteration / config.curriculum) / 6, 1)
         head_starts = (grown * chance.uniform(*_HEAD_STARTS, config.batch)).astype(int)
         ticks = math.ceil(config.ticks * min(0.5 + 0.25 * iteration / config.curriculum, 1))
-        plan = Plan(ticks, config.feedback, config.forecast_ticks if config.loss.forecast else 0)
+        mop_up = whole.retardant_weight <= _DEAR * Scenario.retardant_weight * harm_in(whole)
+        plan = Plan(ticks, config.feedback, config.forecast_ticks if config.loss.forecast else 0, mop_up)
         forecast_at = int(chance.integers(ticks))
         supplies = whole.supply * chance.uniform(*_SUPPLIES, config.batch)
         mine = slice(self.processes.rank, None, self.processes.count)

@@ -151,7 +151,7 @@ class FusedPlayer:
         """`histories` holds each thread's memory from one iteration to the next."""
         self.policy, self.weights, self.plan, self.histories = policy, fused.weights(), plan, histories
         shapes = [(0, policy.channels), (), *[(1, 0, 0)] * len(PLANES_AROUND)]
-        program = fused.program(decide, shapes, feedback=plan.feedback)
+        program = fused.program(decide, shapes, feedback=plan.feedback, mop_up=plan.mop_up)
         kept = program.channels[KEPT_CELLS], program.channels[KEPT_MAPS]
         self.sizes: Sizes = policy.channels, *kept, policy.reach, policy.asleep_from
         self.play, self.rewind = program.passes[0].within(_play), program.passes[1].within(_rewind)

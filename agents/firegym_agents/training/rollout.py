@@ -30,6 +30,7 @@ class Plan(NamedTuple):
     ticks: int
     feedback: float
     forecast_ticks: int  # 0 for no forecast
+    mop_up: bool = True  # whether `_unheard` counts
 
 
 class Rollout(NamedTuple):
@@ -49,7 +50,13 @@ def _unheard(around: Mapping[str, Tensor], bids: Tensor, price: Tensor) -> Tenso
 
 
 def decide(
-    policy: LearnedPolicy, layout: AwakeCells, before: Tensor, slots: Tensor, *planes: Tensor, feedback: float
+    policy: LearnedPolicy,
+    layout: AwakeCells,
+    before: Tensor,
+    slots: Tensor,
+    *planes: Tensor,
+    feedback: float,
+    mop_up: bool,
 ) -> tuple[Tensor, Tensor, Tensor]:
     """From the `PLANES_AROUND`: the action, the cells, and each fire's `OF_THE_CELLS`."""
     around = {name: layout.around(plane) for name, plane in zip(PLANES_AROUND, planes, strict=True)}
@@ -61,7 +68,8 @@ def decide(
     front = open_front(around)
     if policy.bids:
         requests, price = policy.auction(layout, cells, slots)
-        front = front + _unheard(around, policy.bid(cells[:, BID]), layout.spread(price))
+        if mop_up:
+            front = front + _unheard(around, policy.bid(cells[:, BID]), layout.spread(price))
     else:
         requests = policy.requests(layout, cells, slots)
     front, awake = layout.grid_sum(torch.stack([front, torch.ones_like(requests)], 1)).unbind(1)
@@ -98,13 +106,19 @@ class Player:
     def step(self, state: State, action: Tensor) -> tuple[State, Tensor]:
         return functional.step(state, action, "dense" if self.fixed_shapes else None, whole_ticks=self.whole_ticks)
 
-    def tick(self, state: State, last: HiddenState | None, feedback: float) -> tuple[State, HiddenState, Tensor]:
+    def tick(self, state: State, last: HiddenState | None, plan: Plan) -> tuple[State, HiddenState, Tensor]:
         awake = self.policy.awake({"heat": state.heat, "fuel": state.fuel, "burned": state.burned})
         layout = MaskedCells(awake) if self.fixed_shapes else AwakeCells(awake)
         before = layout.inherit(last.layout, last.cells) if last else layout.blank(self.policy.channels)
         planes = [getattr(state, name) for name in PLANES_AROUND]
         action, cells, sums = decide(
-            self.policy, layout, before, slots_of(state.supply, state.dose_rate), *planes, feedback=feedback
+            self.policy,
+            layout,
+            before,
+            slots_of(state.supply, state.dose_rate),
+            *planes,
+            feedback=plan.feedback,
+            mop_up=plan.mop_up,
         )
         state, _ = self.step(state, action)
         noted = torch.cat([torch.stack([getattr(state, name) for name in OF_THE_FIRE]), sums.T])
@@ -115,7 +129,7 @@ class Player:
         hidden, series, moments, forecast = None, [], [], torch.zeros_like(state.reward)
         checked = range(plan.ticks) if self.fixed_shapes else [int(forecast_at)]
         for tick in range(plan.ticks):
-            given, recompute = (state, hidden, plan.feedback), plan.ticks > _LONGEST_STORED
+            given, recompute = (state, hidden, plan), plan.ticks > _LONGEST_STORED
             after, hidden, noted = (
                 checkpoint(self.tick, *given, use_reentrant=False) if recompute else self.tick(*given)
             )
