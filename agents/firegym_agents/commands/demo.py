@@ -16,7 +16,7 @@ from firegym_agents.training.config import LossWeights, TrainConfig
 class Demo:
     """Train an NCA from scratch, compare it with the best hand rule, and write a GIF of them side by side."""
 
-    iterations: int = 700
+    iterations: int = 450
     """Gradient steps."""
     fires: int = 64
     """Benchmark fires for the comparison."""
